@@ -1,0 +1,13 @@
+/** The product's name and version, and how a running service shows them. */
+import { version } from "../../package.json";
+
+export { version };
+export const name = "xcode-mcp-bridge";
+
+/** Headers on every `/healthz` reply, which tell this service from another on the same port. */
+export const versionHeader = "xcode-mcp-bridge-version";
+export const pidHeader = "xcode-mcp-bridge-pid";
+
+/** A service that requires its token answers a challenge on `/healthz` with proof that it has it. */
+export const challengeHeader = "xcode-mcp-bridge-challenge";
+export const proofHeader = "xcode-mcp-bridge-proof";

@@ -1,0 +1,47 @@
+/** The bearer token that admits a caller. It lives in one file, readable by the user alone. */
+import * as Effect from "effect/Effect";
+import { FileSystem } from "effect/FileSystem";
+import * as Option from "effect/Option";
+import * as Redacted from "effect/Redacted";
+import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { join } from "node:path";
+import { Home } from "./Home.ts";
+import * as PrivateFile from "./PrivateFile.ts";
+import { Problem } from "./Problem.ts";
+
+export type Token = Redacted.Redacted<string>;
+
+export const path = Home.useSync((home) => join(home.state, "token"));
+
+export const read = Effect.gen(function* () {
+  const fs = yield* FileSystem;
+  const text = yield* fs.readFileString(yield* path).pipe(Effect.orElseSucceed(() => ""));
+  return text.trim() === "" ? Option.none<Token>() : Option.some(Redacted.make(text.trim()));
+});
+
+export const readOrCreate = Effect.gen(function* () {
+  const existing = yield* read;
+  if (Option.isSome(existing)) return existing.value;
+
+  const file = yield* path;
+  const token = randomBytes(32).toString("base64url");
+  yield* PrivateFile.write(file, `${token}\n`).pipe(
+    Effect.mapError(
+      (error) =>
+        new Problem({
+          message: `Cannot write ${file} (${error.reason._tag}). Make its folder writable, or set XCODE_MCP_BRIDGE_HOME.`,
+        }),
+    ),
+  );
+  return Redacted.make(token);
+});
+
+// Digests have one length, so the comparison gives away neither content nor length.
+const digest = (text: string) => createHash("sha256").update(text).digest();
+
+export const matches = (token: Token, offered: string): boolean =>
+  timingSafeEqual(digest(Redacted.value(token)), digest(offered));
+
+/** Shows that the listener on `port` has the token, without giving the token away. */
+export const proof = (token: Token, port: number, challenge: string): string =>
+  createHmac("sha256", Redacted.value(token)).update(`${port} ${challenge}`).digest("base64url");

@@ -1,0 +1,31 @@
+import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
+import * as NodeServices from "@effect/platform-node/NodeServices";
+import * as Cause from "effect/Cause";
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import * as Layer from "effect/Layer";
+import * as Runtime from "effect/Runtime";
+import * as Command from "effect/cli/Command";
+import { root } from "./cli/Root.ts";
+import * as Home from "./config/Home.ts";
+import { Problem } from "./config/Problem.ts";
+import * as Product from "./config/Product.ts";
+
+const report = Effect.fnUntraced(function* (problem: Problem) {
+  if (problem.message !== "") yield* Console.error(problem.message);
+  process.exitCode = problem.exitCode ?? 1;
+});
+
+/** Being told to stop is no failure, and launchd should not record it as one. */
+const teardown: Runtime.Teardown = (exit, onExit) => {
+  if (Exit.isSuccess(exit)) return onExit(Number(process.exitCode ?? 0));
+  if (Cause.hasInterruptsOnly(exit.cause)) return onExit(0);
+  return Runtime.defaultTeardown(exit, onExit);
+};
+
+Command.run(root, { version: Product.version }).pipe(
+  Effect.provide(Layer.merge(NodeServices.layer, Home.layer)),
+  Effect.catch((error: unknown) => (error instanceof Problem ? report(error) : Effect.fail(error))),
+  NodeRuntime.runMain({ teardown }),
+);

@@ -1,0 +1,120 @@
+/**
+ * JSON that is carried, not interpreted.
+ *
+ * A `Json` is one valid value on one line, held as its UTF-8 bytes with one character a byte.
+ * Slicing and joining such strings copies nothing, and a payload leaves as it came: 64-bit
+ * integers, escapes and all. Only `decode` and `encode` cross over to JavaScript values.
+ */
+import type * as Brand from "effect/Brand";
+import * as Result from "effect/Result";
+import * as Scanner from "./JsonScanner.ts";
+import * as Limits from "./Limits.ts";
+
+export type Json = Brand.Branded<string, "Json">;
+
+/** An object's members by decoded key. Of duplicate keys the last one stands, as in `JSON.parse`. */
+export type Members = ReadonlyMap<string, Json>;
+
+/** Members to set; `undefined` leaves one out. */
+export type Fields = Readonly<Record<string, Json | undefined>>;
+
+export type Fault = "malformed" | "too-deep";
+
+const BYTE_ORDER_MARK = "\xef\xbb\xbf";
+const beyondAscii = /[\x80-\uffff]/;
+const plainString = /^"[ !#-[\]-~]*"$/;
+
+export const noMembers: Members = new Map();
+
+export const parse = (bytes: Buffer): Result.Result<Json, Fault> => {
+  const text = bytes.toString("latin1");
+  const start = Scanner.skipSpace(text, text.startsWith(BYTE_ORDER_MARK) ? 3 : 0);
+  const end = Scanner.valueEnd(text, start, Limits.nesting);
+  if (end === Scanner.TOO_DEEP) return Result.fail("too-deep");
+  if (end < 0 || Scanner.skipSpace(text, end) < text.length) return Result.fail("malformed");
+
+  // In valid JSON a line break can only be white space between tokens.
+  const value = text.slice(start, end);
+  const isOneLine = !value.includes("\n") && !value.includes("\r");
+  return Result.succeed((isOneLine ? value : value.replace(/[\r\n]+/g, "")) as Json);
+};
+
+/** The bytes of a `Json`, or of ASCII text with `Json` inside it. */
+export const toBytes = (text: string): Buffer => Buffer.from(text, "latin1");
+
+export const encode = (value: string | number | boolean | null | object): Json => {
+  const text = JSON.stringify(value);
+  return (beyondAscii.test(text) ? Buffer.from(text).toString("latin1") : text) as Json;
+};
+
+export const decode = (json: Json | undefined): unknown => {
+  if (json === undefined) return undefined;
+  if (plainString.test(json)) return json.slice(1, -1);
+  return JSON.parse(beyondAscii.test(json) ? toBytes(json).toString() : json);
+};
+
+export const isObject = (json: Json | undefined): json is Json => json?.[0] === "{";
+export const isArray = (json: Json | undefined): json is Json => json?.[0] === "[";
+export const isString = (json: Json | undefined): json is Json => json?.[0] === '"';
+export const isNumber = (json: Json | undefined): json is Json => /^[-\d]/.test(json ?? "");
+export const isTrue = (json: Json | undefined): boolean => json === "true";
+
+export const string = (json: Json | undefined): string | undefined =>
+  isString(json) ? String(decode(json)) : undefined;
+
+export const number = (json: Json | undefined): number | undefined =>
+  isNumber(json) ? Number(json) : undefined;
+
+/** Empty for anything but an object. */
+export const members = (json: Json | undefined): Members => {
+  if (!isObject(json)) return noMembers;
+  const found = new Map<string, Json>();
+  Scanner.valueEnd(json, 0, Infinity, (value, key) => {
+    found.set(String(decode(key as Json)), value as Json);
+  });
+  return found;
+};
+
+/** Empty for anything but an array. */
+export const elements = (json: Json | undefined): ReadonlyArray<Json> => {
+  const found: Array<Json> = [];
+  if (isArray(json)) Scanner.valueEnd(json, 0, Infinity, (value) => found.push(value as Json));
+  return found;
+};
+
+export const at = (json: Json | undefined, ...path: ReadonlyArray<string>): Json | undefined =>
+  path.reduce((value, key) => members(value).get(key), json);
+
+export const fromMembers = (entries: Iterable<readonly [string, Json | undefined]>): Json => {
+  let text = "";
+  for (const [key, value] of entries) {
+    if (value !== undefined) text += `${text === "" ? "" : ","}${encode(key)}:${value}`;
+  }
+  return `{${text}}` as Json;
+};
+
+export const object = (fields: Fields): Json => fromMembers(Object.entries(fields));
+
+export const array = (items: ReadonlyArray<Json>): Json => `[${items.join(",")}]` as Json;
+
+/** A copy with `changes` applied. The other members keep their text and their order. */
+export const assign = (original: Members, changes: Fields): Members => {
+  const copy = new Map(original);
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === undefined) copy.delete(key);
+    else copy.set(key, value);
+  }
+  return copy;
+};
+
+export const patch = (json: Json | undefined, changes: Fields): Json =>
+  fromMembers(assign(members(json), changes));
+
+const unicodeLineBreak = /\xc2\x85|\xe2\x80[\xa8\xa9]/g;
+
+/** Swift's line reader, which mcpbridge uses, also ends a line at U+0085, U+2028 and U+2029. */
+export const escapeLineBreaks = (json: Json): Json =>
+  json.replace(unicodeLineBreak, (bytes) => {
+    const codePoint = toBytes(bytes).toString().charCodeAt(0);
+    return `\\u${codePoint.toString(16).padStart(4, "0")}`;
+  }) as Json;

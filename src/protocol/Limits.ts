@@ -1,0 +1,23 @@
+/** Sizes past which input is refused. Each is stated in docs/protocol.md. */
+
+export const MiB = 1024 * 1024;
+
+export const requestBytes = 32 * MiB;
+export const upstreamMessageBytes = 128 * MiB;
+export const nesting = 512;
+export const batchMembers = 1_000;
+
+/** Unread by a client, past which its stream is dropped. */
+export const clientBacklogBytes = 64 * MiB;
+/** Unread by a child, past which new calls are refused. */
+export const childBacklogBytes = 256 * MiB;
+/** Kept for `Last-Event-ID`, over all streams of one server. */
+export const resumeBytes = 64 * MiB;
+
+export const sessions = 10_000;
+export const storedSessions = 20_000;
+export const callsInFlight = 50_000;
+export const questionsInFlight = 1_000;
+export const subscriptionsPerClient = 1_000;
+export const uriLength = 8_192;
+export const toolPages = 1_000;

@@ -1,0 +1,28 @@
+/** What an upstream is doing. Health checks, logs, errors and the status page all word it from here. */
+
+export const stateNames = [
+  "starting",
+  "waiting-for-xcode",
+  "waiting-for-approval",
+  "ready",
+  "unresponsive",
+  "backing-off",
+  "cannot-start",
+  "refused",
+] as const;
+
+export interface State {
+  readonly name: (typeof stateNames)[number];
+  /** What becomes of a call that arrives now. */
+  readonly calls: "send" | "wait" | "fail";
+  /** A sentence. */
+  readonly cause: string;
+  /** What the user should do, as a sentence. */
+  readonly nextStep?: string;
+}
+
+export const ready: State = { name: "ready", calls: "send", cause: "The server is answering." };
+
+/** One line, whatever a child wrote into the cause. */
+export const describe = (state: State): string =>
+  [state.cause, state.nextStep ?? ""].join(" ").replace(/\s+/g, " ").trim();

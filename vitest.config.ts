@@ -1,0 +1,33 @@
+import { readFileSync } from "node:fs";
+import { defineConfig } from "vitest/config";
+
+const project = (name: string, include: string[], exclude: string[] = []) => ({
+  extends: true as const,
+  test: { name, include, exclude },
+});
+
+export default defineConfig({
+  plugins: [
+    {
+      // The bundle imports plists as text; see scripts/build.mjs.
+      name: "plist-as-text",
+      load: (path) =>
+        path.endsWith(".plist")
+          ? `export default ${JSON.stringify(readFileSync(path, "utf8"))}`
+          : undefined,
+    },
+  ],
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 20_000, interval: 25 } },
+    // Most tests wait on other processes, so more workers than cores still helps.
+    maxWorkers: 4,
+    projects: [
+      project("unit", ["test/**/*.test.ts"], ["test/{e2e,captures,browser}/**"]),
+      project("e2e", ["test/e2e/**/*.test.ts"]),
+      project("captures", ["test/captures/**/*.test.ts"]),
+      project("browser", ["test/browser/**/*.test.ts"]),
+    ],
+  },
+});
