@@ -1,0 +1,24 @@
+/** The absolute paths that run this program where there is no shell and no useful PATH. */
+import * as Effect from "effect/Effect";
+import { FileSystem } from "effect/FileSystem";
+import { fileURLToPath } from "node:url";
+
+export interface Launcher {
+  readonly node: string;
+  readonly script: string;
+}
+
+export const exists = (path: string) =>
+  FileSystem.use((fs) => fs.exists(path)).pipe(Effect.orElseSucceed(() => false));
+
+/** Homebrew removes `Cellar/FORMULA/VERSION` on an upgrade, and repoints `opt/FORMULA`. */
+export const stableNode = Effect.fnUntraced(function* (executable: string) {
+  const linked = executable.replace(/\/Cellar\/([^/]+)\/[^/]+\//, "/opt/$1/");
+  return (yield* exists(linked)) ? linked : executable;
+});
+
+export const running = Effect.map(
+  Effect.suspend(() => stableNode(process.execPath)),
+  // Every module of the bundle has the bundle's URL.
+  (node): Launcher => ({ node, script: fileURLToPath(import.meta.url) }),
+);
