@@ -1,0 +1,34 @@
+/** Runs a short-lived program, such as `ps`, with no shell. */
+import * as Effect from "effect/Effect";
+import * as Stream from "effect/Stream";
+import * as ChildProcess from "effect/process/ChildProcess";
+
+export interface Output {
+  /** Undefined when the program is missing, was killed or took too long. */
+  readonly status: number | undefined;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+const asText = <E>(bytes: Stream.Stream<Uint8Array, E>) =>
+  Stream.mkString(Stream.decodeText(bytes));
+
+export const output = Effect.fnUntraced(
+  function* (command: string, args: ReadonlyArray<string>) {
+    const running = yield* ChildProcess.make(command, args, {
+      stdin: "ignore",
+      detached: false,
+      killSignal: "SIGKILL",
+    });
+    return yield* Effect.all(
+      { status: running.exitCode, stdout: asText(running.stdout), stderr: asText(running.stderr) },
+      { concurrency: "unbounded" },
+    );
+  },
+  Effect.scoped,
+  Effect.timeout("30 seconds"),
+  Effect.catch((error) =>
+    Effect.succeed<Output>({ status: undefined, stdout: "", stderr: error.message }),
+  ),
+  Effect.map((output): Output => output),
+);

@@ -1,0 +1,70 @@
+/** The user's own processes, and the Xcodes among them. */
+import * as Effect from "effect/Effect";
+import { FileSystem } from "effect/FileSystem";
+import * as Program from "../upstream/Program.ts";
+
+export interface Process {
+  readonly pid: number;
+  readonly parentPid: number;
+  readonly ageSeconds: number;
+  readonly command: string;
+}
+
+export interface RunningXcode {
+  readonly pid: number;
+  readonly ageSeconds: number;
+  /** The `.app` folder. */
+  readonly path: string;
+}
+
+const row = /^\s*(\d+)\s+(\d+)\s+([-\d:]+)\s+(.*)$/;
+const xcodeCommand = /^(\/.*?\.app)\/Contents\/MacOS\/Xcode(?: |$)/;
+
+/** From `[[days-]hours:]minutes:seconds`. */
+const toSeconds = (elapsed: string): number => {
+  const [seconds = 0, minutes = 0, hours = 0, days = 0] = elapsed
+    .split(/[-:]/)
+    .map(Number)
+    .reverse();
+  return ((days * 24 + hours) * 60 + minutes) * 60 + seconds;
+};
+
+export const parse = (listing: string): ReadonlyArray<Process> =>
+  listing.split("\n").flatMap((line) => {
+    const [, pid, parentPid, elapsed, command] = row.exec(line) ?? [];
+    if (elapsed === undefined || command === undefined) return [];
+    return {
+      pid: Number(pid),
+      parentPid: Number(parentPid),
+      ageSeconds: toSeconds(elapsed),
+      command,
+    };
+  });
+
+export const ownProcesses = Effect.gen(function* () {
+  // One -o a column: on macOS, whatever follows "=" is the column's heading, commas included.
+  const columns = ["pid=", "ppid=", "etime=", "args="].flatMap((column) => ["-o", column]);
+  const listing = yield* Program.output("ps", [
+    "-ww",
+    "-U",
+    String(process.getuid?.()),
+    ...columns,
+  ]);
+  return parse(listing.stdout);
+});
+
+export const runningXcodes = Effect.gen(function* () {
+  const fs = yield* FileSystem;
+  const candidates = (yield* ownProcesses).flatMap(({ pid, ageSeconds, command }) => {
+    const path = xcodeCommand.exec(command)?.[1];
+    return path === undefined ? [] : [{ pid, ageSeconds, path } satisfies RunningXcode];
+  });
+  // "/usr/bin/lldb /Applications/Xcode.app/…" matches as well, but is no path on disk.
+  return yield* Effect.filter(candidates, ({ path }) =>
+    Effect.orElseSucceed(fs.exists(path), () => false),
+  );
+});
+
+/** Costs one system call, so it can be asked every second. */
+export const isAlive = (pid: number): Effect.Effect<boolean> =>
+  Effect.isSuccess(Effect.try(() => process.kill(pid, 0)));
