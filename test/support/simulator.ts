@@ -1,0 +1,105 @@
+/** Starts the mcpbridge simulator, reads its journal, and plays the user in front of it. */
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { PassThrough } from "node:stream";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+import { toFlags } from "../fixtures/simulator/options.mjs";
+import { simulate } from "../fixtures/simulator/simulator.mjs";
+import { folderState, memoryState } from "../fixtures/simulator/state.mjs";
+
+/** See fixtures/simulator/options.mjs. */
+export type SimulatorOptions = Record<string, string | number | boolean>;
+
+export interface Timers {
+  now(): number;
+  sleep(milliseconds: number): Promise<unknown>;
+}
+
+const entryPoint = fileURLToPath(new URL("../fixtures/simulator/main.mjs", import.meta.url));
+
+/** The program and its arguments, as they go after `--`. */
+export const simulatorCommand = (options: SimulatorOptions = {}) => [
+  process.execPath,
+  entryPoint,
+  ...toFlags(options),
+];
+
+/** Removed when the current test ends. */
+export function scratchFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "simulator-")));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  return folder;
+}
+
+function controlsFor(state) {
+  const events = (name: string) => state.journal().filter((entry) => entry.event === name);
+  const ofTool = (entries, tool?: string) =>
+    entries.filter((entry) => !tool || entry.tool === tool);
+
+  /** Calls that have begun and not ended. */
+  function running(tool?: string) {
+    const open = new Map();
+    for (const entry of state.journal()) {
+      if (entry.event === "callBegan") open.set(`${entry.pid}/${entry.id}`, entry);
+      if (entry.event === "callEnded") open.delete(`${entry.pid}/${entry.id}`);
+    }
+    return ofTool([...open.values()], tool);
+  }
+
+  return {
+    journal: state.journal,
+    events,
+    children: () => events("started"),
+    dialogs: () => events("dialog"),
+    received: (method?: string) =>
+      events("received")
+        .map((entry) => entry.message)
+        .filter((message) => !method || message.method === method),
+    calls: (tool?: string) => ofTool(events("callBegan"), tool),
+    running,
+    /** Each answers one dialog, the open one or the next. They need `dialog: "manual"`. */
+    allow: () => state.raise("allow"),
+    deny: () => state.raise("deny"),
+    /** Builds, test runs, previews and snippets do not end while held. */
+    holdBuilds: () => state.raise("hold"),
+    releaseBuilds: () => void state.take("hold"),
+    /** Lets one held call end, by the id that `running` gives. */
+    releaseCall: (id: number) => state.raise(`release-${id}`),
+  };
+}
+
+/** Every child that is started with `command` shares one journal. */
+export function makeSimulator(options: SimulatorOptions = {}, folder = scratchFolder()) {
+  return {
+    command: simulatorCommand({ ...options, state: folder }),
+    folder,
+    ...controlsFor(folderState(folder)),
+  };
+}
+
+/** The same without processes, for a test that owns the clock. Each `spawn` is one child. */
+export function makeInProcessSimulator(timers: Timers, options: SimulatorOptions = {}) {
+  const state = memoryState();
+  let lastPid = 1000;
+
+  function spawn(env: Record<string, string> = {}) {
+    const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough()];
+    const pid = ++lastPid;
+    let onExit;
+    const exited = new Promise<{ code?: number; signal?: string }>((resolve) => {
+      onExit = (status) => {
+        stdout.end();
+        stderr.end();
+        resolve(status);
+      };
+    });
+    const streams = { input: stdin, output: stdout, errorOutput: stderr };
+    const identity = { pid, parentPid: process.pid, env };
+    const { kill, xcodeQuit } = simulate({ ...streams, timers, state, identity, options, onExit });
+    return { pid, stdin, stdout, stderr, exited, kill, xcodeQuit };
+  }
+
+  return { spawn, ...controlsFor(state) };
+}

@@ -1,0 +1,118 @@
+/** A stand-in Mac: Xcode bundles that really run, and the programs that the bridge asks about them. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { onTestFinished } from "vitest";
+import { folderState } from "../fixtures/simulator/state.mjs";
+import { makeSimulator, simulatorCommand, type SimulatorOptions } from "./simulator.ts";
+
+const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
+const exec = (command: string[]) => `exec ${command.map(quote).join(" ")}`;
+
+function writeScript(path: string, body: string) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+}
+
+/** A shell under Xcode's name. It waits on its stdin, so it cannot outlive the test run. */
+async function launch(executable: string, args: string[], stateFolder: string) {
+  const shellArgs = args.length > 0 ? ["-s", "--", ...args] : [];
+  const child = spawn(executable, shellArgs, { stdio: ["pipe", "ignore", "ignore"] });
+  const exited = once(child, "exit");
+  await once(child, "spawn");
+  folderState(stateFolder).record({ event: "xcodeLaunched", pid: child.pid, at: Date.now() });
+
+  async function quit() {
+    child.kill();
+    await exited;
+  }
+  onTestFinished(quit);
+  return { pid: child.pid as number, quit };
+}
+
+/** `path` ends in `.app`. Its mcpbridge is the simulator, with its journal in `stateFolder`. */
+export function makeXcodeApp(path: string, stateFolder: string, options: SimulatorOptions = {}) {
+  const executable = join(path, "Contents/MacOS/Xcode");
+  const developerDir = join(path, "Contents/Developer");
+  const mcpbridge = join(developerDir, "usr/bin/mcpbridge");
+  mkdirSync(dirname(executable), { recursive: true });
+  symlinkSync("/bin/sh", executable);
+
+  // The variable puts the bundle in the journal, to show whose mcpbridge was run.
+  const command = simulatorCommand({ ...options, state: stateFolder });
+  writeScript(mcpbridge, `export MCP_XCODE_SIMULATED_APP=${quote(path)}\n${exec(command)}`);
+
+  return {
+    path,
+    executable,
+    developerDir,
+    mcpbridge,
+    launch: (...args: string[]) => launch(executable, args, stateFolder),
+  };
+}
+
+/** The real `ps`, less any Xcode outside `root`: other tests' stand-ins, or the developer's own. */
+const psScript = (root: string) => `listing=$(/bin/ps "$@")
+status=$?
+[ -n "$listing" ] && printf '%s\\n' "$listing" | while IFS= read -r line; do
+  case $line in
+    *${quote(`${root}/`)}*) ;;
+    *.app/Contents/MacOS/Xcode*) continue ;;
+  esac
+  printf '%s\\n' "$line"
+done
+exit $status`;
+
+const missingUtility = `echo "xcrun: error: unable to find utility \\"$1\\", not a developer tool or in PATH" >&2
+exit 72`;
+
+const noXcodeRunning = `echo 'mcpbridge/MCPBridge.swift:125: Fatal error: MCP_XCODE_PID environment variable not set and no running Xcode processes found' >&2
+exit 133`;
+
+function xcrunScript(enabled: boolean, command: string[], statusExitCode: number) {
+  const status = JSON.stringify({
+    permission: { enabled, unsafeAlwaysAllowAllAgents: false },
+    running: false,
+    openWorkspaces: [],
+    permittedAgents: [],
+    permittedFolders: [],
+  });
+  return `case "$*" in
+  'mcp-server status --format json') echo ${quote(status)}; exit ${statusExitCode} ;;
+  mcpbridge) ${enabled ? exec(command) : noXcodeRunning} ;;
+esac
+${missingUtility}`;
+}
+
+/** Starts with only the Command Line Tools. Run the bridge with `env`. */
+export function makeMac() {
+  const simulator = makeSimulator();
+  const root = simulator.folder;
+  const bin = join(root, "bin");
+
+  function select(developerDir: string) {
+    const script = `selected=${quote(developerDir)}\necho "\${DEVELOPER_DIR:-$selected}"`;
+    writeScript(join(bin, "xcode-select"), script);
+  }
+
+  /** Gives `xcrun` Xcode 27's `mcp-server`, whose status can exit non-zero and still be valid. */
+  function setHeadless(enabled: boolean, options: SimulatorOptions = {}, statusExitCode = 0) {
+    const command = simulatorCommand({ profile: "27-headless", ...options, state: root });
+    writeScript(join(bin, "xcrun"), xcrunScript(enabled, command, statusExitCode));
+  }
+
+  writeScript(join(bin, "ps"), psScript(root));
+  writeScript(join(bin, "xcrun"), missingUtility);
+  select("/Library/Developer/CommandLineTools");
+
+  return {
+    bin,
+    env: { PATH: `${bin}${delimiter}${process.env.PATH}` },
+    simulator,
+    installXcode: (name = "Xcode Stand-in", options: SimulatorOptions = {}) =>
+      makeXcodeApp(join(root, "My Applications", `${name}.app`), root, options),
+    select,
+    setHeadless,
+  };
+}
