@@ -1,0 +1,72 @@
+/** The keys of an entry under `mcpServers`, for each kind of server. */
+import * as Schema from "effect/Schema";
+
+const { optionalKey } = Schema;
+
+const WEEK_SECONDS = 7 * 24 * 60 * 60;
+
+const between = (minimum: number, maximum: number, message: string) =>
+  Schema.Int.check(Schema.isBetween({ minimum, maximum }, { message }));
+
+const withoutNul = Schema.makeFilter((value: unknown) => !String(value).includes("\0"), {
+  message: "A program cannot be given a NUL character",
+});
+
+const Text = Schema.NonEmptyString.check(withoutNul);
+const Word = Schema.Union([Schema.String, Schema.Number, Schema.Boolean]).check(withoutNul);
+const Globs = Schema.Array(Schema.NonEmptyString);
+
+const policy = {
+  callTimeoutSeconds: optionalKey(between(1, WEEK_SECONDS, `Expected 1 to ${WEEK_SECONDS}`)),
+  allowTools: optionalKey(Globs),
+  denyTools: optionalKey(Globs),
+  allowSampling: optionalKey(Schema.Boolean),
+  allowElicitation: optionalKey(Schema.Boolean),
+  allowRoots: optionalKey(Schema.Boolean),
+  serial: optionalKey(Schema.Boolean),
+  broadcastLogs: optionalKey(Schema.Boolean),
+};
+
+/** What clients write into their own entries. */
+const pasted = {
+  disabled: optionalKey(Schema.Boolean),
+  timeout: optionalKey(
+    between(1000, WEEK_SECONDS * 1000, "Expected milliseconds. Or use callTimeoutSeconds"),
+  ),
+  description: optionalKey(Schema.String),
+  // Asking the user before a call stays the client's job.
+  autoApprove: optionalKey(Schema.Unknown),
+  alwaysAllow: optionalKey(Schema.Unknown),
+};
+
+export const Stdio = Schema.Struct({
+  type: optionalKey(Schema.Literal("stdio")),
+  command: Text,
+  args: optionalKey(Schema.Array(Word)),
+  env: optionalKey(Schema.Record(Schema.String, Word)),
+  envFile: optionalKey(Text),
+  cwd: optionalKey(Text),
+  ...policy,
+  ...pasted,
+});
+export type Stdio = typeof Stdio.Type;
+
+export const Xcode = Schema.Struct({
+  type: Schema.Literal("xcode"),
+  path: optionalKey(Text),
+  ...policy,
+  ...pasted,
+});
+export type Xcode = typeof Xcode.Type;
+
+export const Wikijs = Schema.Struct({
+  type: Schema.Literal("wikijs"),
+  url: Text,
+  readOnly: optionalKey(Schema.Boolean),
+  allowDelete: optionalKey(Schema.Boolean),
+  ...policy,
+  ...pasted,
+});
+export type Wikijs = typeof Wikijs.Type;
+
+export type Entry = Stdio | Xcode | Wikijs;

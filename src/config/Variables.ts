@@ -1,0 +1,38 @@
+/** `~` and `${...}` in the config file, as Cursor and Claude Code expand them. */
+import * as Effect from "effect/Effect";
+import { homedir } from "node:os";
+import * as Mistake from "./Mistake.ts";
+
+const reference = /\$(\$?)\{(?:env:)?([A-Za-z_]\w*|\/|input:[\w.-]+)(?::-([^{}]*))?\}/g;
+const knownOnlyToEditors = /^(workspaceFolder|workspaceRoot|input:)/;
+
+const lookUp = (name: string): string | undefined => {
+  if (name === "userHome") return homedir();
+  if (name === "pathSeparator" || name === "/") return "/";
+  return Object.hasOwn(process.env, name) ? process.env[name] : undefined;
+};
+
+const whyUnknown = (name: string) =>
+  knownOnlyToEditors.test(name)
+    ? `Only an editor knows \${${name}}. Write the value itself.`
+    : `The variable ${name} is not set where the service runs. Set it, or give a default: \${${name}:-VALUE}.`;
+
+/** The names that `text` refers to, whether or not they are set. */
+export const namesIn = (text: string): ReadonlyArray<string> =>
+  [...text.matchAll(reference)].flatMap(([, escaped, name]) => (!escaped && name ? [name] : []));
+
+/** `path` is where `text` stands in its entry. */
+export const expand = (text: string, ...path: Mistake.Path) =>
+  Effect.suspend(() => {
+    const unknown: Array<string> = [];
+    const substitute = (whole: string, escaped: string, name: string, fallback?: string) => {
+      if (escaped) return whole.slice(1);
+      const value = fallback === undefined ? lookUp(name) : lookUp(name) || fallback;
+      if (value === undefined) unknown.push(name);
+      return value ?? "";
+    };
+    const expanded = text.replace(/^~(?=\/|$)/, () => homedir()).replace(reference, substitute);
+    return unknown[0] === undefined
+      ? Effect.succeed(expanded)
+      : Effect.fail(Mistake.at(path, whyUnknown(unknown[0])));
+  });
