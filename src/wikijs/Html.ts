@@ -1,0 +1,53 @@
+/** The readable text of a page's HTML, with its headings, lists, links and code marked as in Markdown. */
+
+const hidden = /<!--[^]*?(?:-->|$)|<(script|style)\b[^]*?(?:<\/\1>|$)/gi;
+const headingAnchor = /<a [^<>]*>¶<\/a> ?/g;
+const tag = /<(\/?)([a-z][\w-]*)(\s[^<>]*|\/)?>/gi;
+const blocks = /^(p|div|ul|ol|table|blockquote|figure|details|summary|hr|dt|dd)$/;
+
+const entities = new Map(
+  Object.entries({ amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: " " }),
+);
+
+const character = (whole: string, name: string): string => {
+  if (!name.startsWith("#")) return entities.get(name) ?? whole;
+  const codePoint = Number(`0${name.slice(1)}`);
+  return codePoint <= 0x10ffff ? String.fromCodePoint(codePoint) : whole;
+};
+
+const attribute = (attributes: string, name: string): string =>
+  attributes.split(` ${name}="`, 2)[1]?.split('"', 1)[0] ?? "";
+
+const opening = (name: string, attributes: string): string => {
+  if (/^h[1-6]$/.test(name)) return `\n\n${"#".repeat(Number(name[1]))} `;
+  if (name === "pre") return "\n```\n";
+  if (name === "li") return "\n- ";
+  if (name === "br" || name === "tr") return "\n";
+  if (name === "td" || name === "th") return "| ";
+  if (name === "img") return `![${attribute(attributes, "alt")}]`;
+  return blocks.test(name) ? "\n" : "";
+};
+
+const closing = (name: string): string => {
+  if (name === "pre") return "\n```\n";
+  if (name === "td" || name === "th") return " ";
+  return blocks.test(name) || /^h[1-6]$/.test(name) ? "\n" : "";
+};
+
+export const toText = (html: string): string => {
+  let href = "";
+  const mark = (_: string, slash: string, element: string, attributes = "") => {
+    const name = element.toLowerCase();
+    if (name !== "a") return slash ? closing(name) : opening(name, attributes);
+    if (slash) return href && `](${href})`;
+    href = attribute(attributes, "href");
+    return href && "[";
+  };
+  return html
+    .replace(hidden, "")
+    .replace(headingAnchor, "")
+    .replace(tag, mark)
+    .replace(/&(#x[\da-f]{1,6}|#\d{1,7}|[a-z]{2,4});/gi, character)
+    .replace(/\n{3,}/g, "\n\n")
+    .trim();
+};

@@ -1,0 +1,203 @@
+/** Every GraphQL operation that we send. The texts are constant: values travel as variables. */
+import * as Schema from "effect/Schema";
+
+export interface Operation<Variables, A> {
+  readonly text: string;
+  /** The field under the operation's group, such as `pages`, which the text calls `result`. */
+  readonly result: Schema.Decoder<A>;
+  /** A clause that names the permissions. */
+  readonly needs: string;
+  readonly variables?: Variables;
+}
+
+const operation =
+  <Variables extends object | void = void>(text: string, needs: string) =>
+  <A>(result: Schema.Decoder<A>): Operation<Variables, A> => ({ text, needs, result });
+
+const { Array, Boolean, Int, NullOr, String, Struct } = Schema;
+
+type ById = { readonly id: number };
+
+/** Any key may ask, and a Guest may not: the wiki treats a key it cannot read as a Guest. */
+export const profile = operation(
+  "query Profile { group: users { result: profile { id } } }",
+  "the key must be active",
+)(Struct({ id: Int }));
+
+export const localeConfig = operation(
+  "query LocaleConfig { group: localization { result: config { locale } } }",
+  "the wiki's locale must be public",
+)(Struct({ locale: String }));
+
+export const locales = operation(
+  "query Locales { group: localization { result: locales { code isInstalled } } }",
+  "the wiki's locales must be public",
+)(Array(Struct({ code: String, isInstalled: Boolean })));
+
+/** With no arguments, because `limit` and `tags` both cut pages' tags short. */
+export const list = operation(
+  `query List { group: pages { result: list {
+    id path locale title description contentType isPublished updatedAt tags
+  } } }`,
+  "finding pages needs read:pages",
+)(
+  Array(
+    Struct({
+      id: Int,
+      path: String,
+      locale: String,
+      title: NullOr(String),
+      description: NullOr(String),
+      contentType: String,
+      isPublished: Boolean,
+      updatedAt: String,
+      tags: NullOr(Array(String)),
+    }),
+  ),
+);
+
+/** Not `id`, which may be a row of the index, nor the totals and suggestions, which ignore page rules. */
+export const search = operation<{ readonly query: string }>(
+  `query Search($query: String!) { group: pages { result: search(query: $query) {
+    results { path locale }
+  } } }`,
+  "searching needs read:pages",
+)(Struct({ results: Array(Struct({ path: String, locale: String })) }));
+
+export const wholePage = operation<ById>(
+  `query WholePage($id: Int!) { group: pages { result: single(id: $id) {
+    id path locale title description contentType isPublished updatedAt tags { tag }
+    content publishStartDate publishEndDate scriptCss scriptJs
+  } } }`,
+  "changing a page needs write:pages, and also manage:pages or delete:pages, without which Wiki.js hides the publish dates and scripts that saving would erase",
+)(
+  Struct({
+    id: Int,
+    path: String,
+    locale: String,
+    title: String,
+    description: String,
+    contentType: String,
+    isPublished: Boolean,
+    updatedAt: String,
+    tags: Array(Struct({ tag: String })),
+    content: String,
+    publishStartDate: String,
+    publishEndDate: String,
+    scriptCss: NullOr(String),
+    scriptJs: NullOr(String),
+  }),
+);
+
+const withoutUrl =
+  "no URL leads to this page's path, so reading it needs manage:pages or delete:pages";
+
+export const source = operation<ById>(
+  "query Source($id: Int!) { group: pages { result: single(id: $id) { content } } }",
+  withoutUrl,
+)(Struct({ content: String }));
+
+export const render = operation<ById>(
+  "query Render($id: Int!) { group: pages { result: single(id: $id) { render } } }",
+  withoutUrl,
+)(Struct({ render: NullOr(String) }));
+
+const historyNeeds = "reading earlier versions needs read:history";
+
+export const history = operation<ById & { readonly count: number }>(
+  `query History($id: Int!, $count: Int!) { group: pages {
+    result: history(id: $id, offsetPage: 0, offsetSize: $count) {
+      total trail { versionId versionDate authorName actionType valueBefore }
+    }
+  } }`,
+  historyNeeds,
+)(
+  Struct({
+    total: Int,
+    trail: Array(
+      Struct({
+        versionId: Int,
+        versionDate: String,
+        authorName: String,
+        actionType: String,
+        valueBefore: NullOr(String),
+      }),
+    ),
+  }),
+);
+
+export const version = operation<ById & { readonly versionId: number }>(
+  `query Version($id: Int!, $versionId: Int!) { group: pages {
+    result: version(pageId: $id, versionId: $versionId) { title description content contentType }
+  } }`,
+  historyNeeds,
+)(NullOr(Struct({ title: String, description: String, content: String, contentType: String })));
+
+const outcomeFields = "responseResult { succeeded errorCode slug message }";
+
+const Outcome = Struct({
+  responseResult: Struct({
+    succeeded: Boolean,
+    errorCode: Int,
+    slug: String,
+    message: NullOr(String),
+  }),
+});
+
+export type Mutation<Variables> = Operation<Variables, typeof Outcome.Type>;
+
+/** What a caller can change. */
+export interface Fields {
+  readonly content: string;
+  readonly title: string;
+  readonly description: string;
+  readonly tags: ReadonlyArray<string>;
+  readonly isPublished: boolean;
+}
+
+/** What `update` erases unless it is sent back. */
+export interface Settings {
+  readonly publishStartDate: string;
+  readonly publishEndDate: string;
+  readonly scriptCss: string | null;
+  readonly scriptJs: string | null;
+}
+
+type Destination = { readonly path: string; readonly locale: string };
+
+export const create = operation<Fields & Destination & { readonly editor: string }>(
+  `mutation Create(
+    $path: String!, $locale: String!, $editor: String!, $content: String!, $title: String!,
+    $description: String!, $tags: [String]!, $isPublished: Boolean!
+  ) { group: pages { result: create(
+    path: $path, locale: $locale, editor: $editor, content: $content, title: $title,
+    description: $description, tags: $tags, isPublished: $isPublished, isPrivate: false
+  ) { ${outcomeFields} } } }`,
+  "creating a page needs write:pages for its path",
+)(Outcome);
+
+/** Takes no path or locale, which would start a move that can fail after the text is saved. */
+export const update = operation<ById & Fields & Settings>(
+  `mutation Update(
+    $id: Int!, $content: String!, $title: String!, $description: String!, $tags: [String]!,
+    $isPublished: Boolean!, $publishStartDate: Date!, $publishEndDate: Date!,
+    $scriptCss: String, $scriptJs: String
+  ) { group: pages { result: update(
+    id: $id, content: $content, title: $title, description: $description, tags: $tags,
+    isPublished: $isPublished, publishStartDate: $publishStartDate, publishEndDate: $publishEndDate,
+    scriptCss: $scriptCss, scriptJs: $scriptJs
+  ) { ${outcomeFields} } } }`,
+  "changing a page needs write:pages for its path",
+)(Outcome);
+
+export const move = operation<ById & Destination>(
+  `mutation Move($id: Int!, $path: String!, $locale: String!) { group: pages {
+    result: move(id: $id, destinationPath: $path, destinationLocale: $locale) { ${outcomeFields} }
+  } }`,
+  "moving a page needs manage:pages for its path and write:pages for the new one",
+)(Outcome);
+
+export const remove = operation<ById>(
+  `mutation Delete($id: Int!) { group: pages { result: delete(id: $id) { ${outcomeFields} } } }`,
+  "deleting a page needs delete:pages for its path",
+)(Outcome);

@@ -1,0 +1,117 @@
+/** The headings of a page, and the stretch of text under each. */
+import * as Html from "./Html.ts";
+
+export interface Heading {
+  readonly level: number;
+  readonly title: string;
+  /** Where the heading starts in the text. */
+  readonly offset: number;
+}
+
+export interface Section extends Heading {
+  readonly anchor: string;
+  /** Where the next heading of this level or a higher one starts. */
+  readonly end: number;
+}
+
+const fenceMark = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,}|-{4,}$|\.{4,}$)/;
+
+/** The lines outside code blocks. The line that opens one comes as a blank. */
+function* proseLines(text: string, fenceCharacters: string) {
+  let fence: string | undefined;
+  for (const match of text.matchAll(/[^\n]*\n?/g)) {
+    const line = match[0].trimEnd();
+    const mark = fenceMark.exec(line)?.[1];
+    if (fence !== undefined) {
+      if (mark?.startsWith(fence) && line.trim() === mark) fence = undefined;
+    } else if (mark !== undefined && fenceCharacters.includes(mark.charAt(0))) {
+      fence = mark;
+      yield { line: "", offset: match.index };
+    } else {
+      yield { line, offset: match.index };
+    }
+  }
+}
+
+function* markdownHeadings(text: string): Generator<Heading> {
+  let above = { line: "", offset: 0 };
+  for (const { line, offset } of proseLines(text, "`~")) {
+    const [, hashes, rest = ""] = /^ {0,3}(#{1,6})[ \t](.*)/.exec(line) ?? [];
+    const underline = /^ {0,3}(=+|-+)$/.exec(line)?.[1];
+    if (hashes) {
+      // Closing hashes, and attributes such as {.tabset}, are not shown.
+      yield {
+        level: hashes.length,
+        title: rest.replace(/ (#+|\{[.#][^{}]*\})$/, "").trim(),
+        offset,
+      };
+    } else if (underline && /^ {0,3}(?![-*+] )[^\s>|]/.test(above.line)) {
+      yield {
+        level: underline.startsWith("=") ? 1 : 2,
+        title: above.line.trim(),
+        offset: above.offset,
+      };
+    }
+    above = { line: hashes || underline ? "" : line, offset };
+  }
+}
+
+function* asciidocHeadings(text: string): Generator<Heading> {
+  for (const { line, offset } of proseLines(text, "`-.")) {
+    const [, marks, title = ""] = /^(={1,6}) (.*)/.exec(line) ?? [];
+    if (marks) yield { level: marks.length, title: title.trim(), offset };
+  }
+}
+
+function* htmlHeadings(text: string): Generator<Heading> {
+  for (const match of text.matchAll(/<h([1-6])(?:\s[^<>]*)?>([^]*?)(?=<\/?h[1-6]|$)/gi)) {
+    yield { level: Number(match[1]), title: Html.toText(match[2] ?? ""), offset: match.index };
+  }
+}
+
+const headings = (text: string, format: string): Iterable<Heading> => {
+  if (format === "html") return htmlHeadings(text);
+  if (format === "asciidoc") return asciidocHeadings(text);
+  return format === "markdown" || format === "text" ? markdownHeadings(text) : [];
+};
+
+const slug = (title: string): string =>
+  title
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}\s_~-]/gu, "")
+    .trim()
+    .replace(/[\s-]+/g, "-");
+
+export const sections = (text: string, format: string): ReadonlyArray<Section> => {
+  const found: Array<Heading & { anchor: string; end: number }> = [];
+  const open: typeof found = [];
+  const uses = new Map<string, number>();
+  for (const heading of headings(text, format)) {
+    const closed = open.splice(open.findLastIndex(({ level }) => level < heading.level) + 1);
+    for (const section of closed) section.end = heading.offset;
+
+    const title = heading.title.slice(0, 200);
+    // The wiki's anchors never start with a digit, and it numbers the repeats.
+    const name = slug(title).replace(/^\d/, "h-$&");
+    const repeats = uses.get(name) ?? 0;
+    uses.set(name, repeats + 1);
+    const section = {
+      ...heading,
+      title,
+      anchor: repeats ? `${name}-${repeats}` : name,
+      end: text.length,
+    };
+    found.push(section);
+    open.push(section);
+  }
+  return found;
+};
+
+/** By anchor or by title. */
+export const find = (all: ReadonlyArray<Section>, name: string): Section | undefined => {
+  const wanted = name.replace(/^#+/, "").trim().toLowerCase();
+  return (
+    all.find(({ title }) => title.toLowerCase() === wanted) ??
+    all.find(({ anchor }) => anchor === slug(wanted))
+  );
+};

@@ -1,0 +1,88 @@
+/** The text that searches have read, in memory, on a shelf for each key. The shelves share one budget. */
+import * as Context from "effect/Context";
+import * as Effect from "effect/Effect";
+import * as RcMap from "effect/RcMap";
+import type * as Scope from "effect/Scope";
+import * as Semaphore from "effect/Semaphore";
+import type { Entry } from "./Catalog.ts";
+import * as Limits from "./Limits.ts";
+import * as Session from "./Session.ts";
+
+export interface Text {
+  readonly body: string;
+  readonly isSource: boolean;
+  /** In place of a body. Rights can change while the page does not, so it lapses. */
+  readonly denial?: { readonly message: string; readonly until: number };
+}
+
+export interface Shelf {
+  /** Only while the page is as it was when read. */
+  readonly get: (entry: Entry) => Text | undefined;
+  /** Keeps nothing once the budget is spent. */
+  readonly set: (entry: Entry, text: Text) => void;
+
+  /** Drops the pages that the key no longer sees. */
+  readonly keepOnly: (entries: ReadonlyArray<Entry>) => void;
+  /** Held while reading, so that searches at the same time fetch a page once. */
+  readonly filling: Semaphore.Semaphore;
+}
+
+export class TextCache extends Context.Service<
+  TextCache,
+  {
+    readonly shelf: (key: Session.Key) => Effect.Effect<Shelf, never, Scope.Scope>;
+    readonly forget: (key: Session.Key) => Effect.Effect<void>;
+    readonly clear: Effect.Effect<void>;
+  }
+>()("xcode-mcp-bridge/wikijs/TextCache") {}
+
+const entryOverhead = 200;
+const cost = (text: Text) => text.body.length + entryOverhead;
+
+const makeShelf = (budget: { left: number }): Shelf => {
+  const held = new Map<number, Text & { readonly updatedAt: string }>();
+
+  const remove = (id: number) => {
+    const text = held.get(id);
+    if (text) budget.left += cost(text);
+    held.delete(id);
+  };
+
+  return {
+    get: ({ id, updatedAt }) => (held.get(id)?.updatedAt === updatedAt ? held.get(id) : undefined),
+    set: ({ id, updatedAt }, text) => {
+      remove(id);
+      if (cost(text) > budget.left) return;
+      budget.left -= cost(text);
+      held.set(id, { ...text, updatedAt });
+    },
+    keepOnly: (entries) => {
+      const visible = new Set(entries.map(({ id }) => id));
+      for (const id of held.keys()) if (!visible.has(id)) remove(id);
+    },
+    filling: Semaphore.makeUnsafe(1),
+  };
+};
+
+export const make = Effect.fnUntraced(function* (characters: number) {
+  const budget = { left: characters };
+  const scopedShelf = Effect.acquireRelease(
+    Effect.sync(() => makeShelf(budget)),
+    (shelf) => Effect.sync(() => shelf.keepOnly([])),
+  );
+  const shelves = yield* RcMap.make({
+    lookup: (_fingerprint: string) => scopedShelf,
+    idleTimeToLive: `${Limits.cacheIdleMinutes} minutes`,
+    capacity: Limits.cachedKeys,
+  });
+
+  return TextCache.of({
+    // One key too many gets a shelf that lasts for its call.
+    shelf: (key) =>
+      RcMap.get(shelves, Session.fingerprint(key)).pipe(Effect.catch(() => scopedShelf)),
+    forget: (key) => RcMap.invalidate(shelves, Session.fingerprint(key)),
+    clear: Effect.flatMap(RcMap.keys(shelves), (keys) =>
+      Effect.forEach([...keys], (key) => RcMap.invalidate(shelves, key), { discard: true }),
+    ),
+  });
+});

@@ -1,0 +1,97 @@
+/** HTTP to the configured wiki and nowhere else, bounded in time, size and requests at once. */
+import * as ByteSize from "effect/ByteSize";
+import * as Effect from "effect/Effect";
+import * as FetchHttpClient from "effect/http/FetchHttpClient";
+import * as HttpBody from "effect/http/HttpBody";
+import * as HttpClient from "effect/http/HttpClient";
+import type { HttpClientError } from "effect/http/HttpClientError";
+import * as HttpClientRequest from "effect/http/HttpClientRequest";
+
+import type * as Redacted from "effect/Redacted";
+import * as Schema from "effect/Schema";
+import * as Semaphore from "effect/Semaphore";
+import * as Stream from "effect/Stream";
+import { MiB } from "../protocol/Limits.ts";
+import * as Limits from "./Limits.ts";
+import * as WikiError from "./WikiError.ts";
+
+export interface Request {
+  readonly method: "GET" | "HEAD" | "POST";
+  /** Below the wiki's address, with a leading slash. */
+  readonly route: string;
+  readonly key: Redacted.Redacted<string> | undefined;
+  readonly json?: object;
+  readonly seconds: number;
+}
+
+export interface Response {
+  readonly status: number;
+  readonly body: string;
+}
+
+export interface Transport {
+  readonly base: string;
+  readonly send: (request: Request) => Effect.Effect<Response, WikiError.WikiError>;
+}
+
+const hasCode = Schema.is(Schema.Struct({ cause: Schema.Struct({ code: Schema.String }) }));
+
+const tooLarge = () =>
+  WikiError.unexpected(
+    `The wiki's answer is larger than the limit of ${Limits.responseBytes / MiB} MiB.`,
+  );
+
+type Bytes = Stream.Stream<Uint8Array, HttpClientError | WikiError.WikiError>;
+
+const readBody = (bytes: Bytes) =>
+  Stream.limitBytes(bytes, ByteSize.bytes(Limits.responseBytes), (): Bytes =>
+    Stream.fail(tooLarge()),
+  ).pipe(Stream.decodeText(), Stream.mkString);
+
+export const make = Effect.fnUntraced(function* (base: string) {
+  const client = HttpClient.withScope(yield* HttpClient.HttpClient);
+  const slots = yield* Semaphore.make(Limits.requestsAtOnce);
+
+  const unreachable = (what: string) =>
+    WikiError.unreachable(
+      `The wiki at ${base} ${what}. Check its address, that it is running, and any VPN it needs.`,
+    );
+
+  // Only the code is passed on, as the error's text can quote the request's headers.
+  const connectionFailed = ({ reason: { cause } }: HttpClientError) =>
+    unreachable(`cannot be reached${hasCode(cause) ? ` (${cause.cause.code})` : ""}`);
+
+  const redirected = (location: string) =>
+    WikiError.unreachable(
+      `The wiki at ${base} redirects to ${location.replace(/[?#].*/, "").slice(0, 200)}, and keys never follow a redirect. Configure the wiki's final address, and let API keys past any sign-in proxy.`,
+    );
+
+  const exchange = Effect.fnUntraced(function* ({ method, route, key, json }: Request) {
+    const request = HttpClientRequest.make(method)(base + route, {
+      body: json && HttpBody.jsonUnsafe(json),
+    });
+    const response = yield* client.execute(
+      key ? HttpClientRequest.bearerToken(request, key) : request,
+    );
+    const { status, headers } = response;
+    if (status >= 300 && status < 400) return yield* redirected(headers.location ?? "elsewhere");
+    if (status >= 502 && status <= 504)
+      return yield* unreachable(`is unavailable (HTTP ${status})`);
+    return { status, body: method === "HEAD" ? "" : yield* readBody(response.stream) };
+  }, Effect.scoped);
+
+  const send = (request: Request) =>
+    exchange(request).pipe(
+      Effect.catchTag("HttpClientError", connectionFailed),
+      // The probe has no key, and must not queue behind calls.
+      request.key ? Semaphore.withPermit(slots) : (unqueued) => unqueued,
+      Effect.timeoutOrElse({
+        duration: `${request.seconds} seconds`,
+        orElse: () => unreachable(`timed out: no answer within ${request.seconds} s`),
+      }),
+      Effect.provideService(FetchHttpClient.RequestInit, { redirect: "manual" }),
+      Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
+    );
+
+  return { base, send } satisfies Transport;
+}, Effect.provide(FetchHttpClient.layer));

@@ -1,0 +1,139 @@
+/** A Wiki.js 2 site as an upstream that lives in the process. Every call uses its caller's own key. */
+import * as Context from "effect/Context";
+import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
+import * as FiberSet from "effect/FiberSet";
+import * as Predicate from "effect/Predicate";
+import type * as Scope from "effect/Scope";
+import * as Stream from "effect/Stream";
+import * as Product from "../config/Product.ts";
+import type { WikijsSource } from "../config/ServerSpec.ts";
+import * as Json from "../protocol/Json.ts";
+import * as JsonRpc from "../protocol/JsonRpc.ts";
+import type { Call, Upstream } from "../upstream/Upstream.ts";
+import * as Address from "./Address.ts";
+import * as Health from "./Health.ts";
+import * as Limits from "./Limits.ts";
+import * as Session from "./Session.ts";
+import * as TextCache from "./TextCache.ts";
+import { listPages, listTags, pageTree } from "./tools/Browse.ts";
+import { editPage, restorePage } from "./tools/EditPage.ts";
+import { getPage } from "./tools/GetPage.ts";
+import { createPage, deletePage, movePage } from "./tools/ManagePages.ts";
+import { pageHistory } from "./tools/PageHistory.ts";
+import { searchPages } from "./tools/SearchPages.ts";
+import type { Tool } from "./tools/Tool.ts";
+import * as Transport from "./Transport.ts";
+import * as Turns from "./Turns.ts";
+import type { WikiError } from "./WikiError.ts";
+
+const offered = ({ readOnly, allowDelete }: WikijsSource): ReadonlyArray<Tool> => {
+  const reading = [searchPages, getPage, listPages, pageTree, listTags, pageHistory];
+  const writing = [
+    createPage,
+    editPage,
+    movePage,
+    restorePage,
+    ...(allowDelete ? [deletePage] : []),
+  ];
+  return readOnly ? reading : [...reading, ...writing];
+};
+
+const handshakeFor = (base: string) =>
+  Json.encode({
+    protocolVersion: "2025-11-25",
+    capabilities: { tools: {} },
+    serverInfo: { name: "wikijs", title: "Wiki.js", version: Product.version },
+    instructions: `These tools reach the Wiki.js knowledge base at ${base}. Find pages with search_pages or page_tree, read them with get_page, and cite their URLs.`,
+  });
+
+const noKey = JsonRpc.failure(
+  JsonRpc.Code.serverError,
+  "This tool needs your Wiki.js API key. Send it in the header 'Authorization: Bearer KEY', or in 'X-Wikijs-Token' if the service's own token takes that header; with the stdio command, set WIKIJS_TOKEN. Keys are made in the wiki under Administration > API Access.",
+);
+
+const invalidParams = (message: string) => JsonRpc.failure(JsonRpc.Code.invalidParams, message);
+
+const toolResult = (text: string, rest: object) =>
+  JsonRpc.result(Json.encode({ content: [{ type: "text", text }], ...rest }));
+
+const toReply = Effect.match({
+  onSuccess: (output: object) => toolResult(JSON.stringify(output), { structuredContent: output }),
+  onFailure: ({ message }: WikiError) => toolResult(message, { isError: true }),
+});
+
+const progressTo = (call: Call) => (progress: number, total: number) =>
+  call.onProgress?.(JsonRpc.params({ progress: Json.encode(progress), total: Json.encode(total) }));
+
+export const make = Effect.fnUntraced(function* (
+  source: WikijsSource,
+): Effect.fn.Return<Upstream, never, Scope.Scope> {
+  const transport = yield* Transport.make(Address.base(source.url));
+  const health = yield* Health.make(transport);
+  const cache = yield* TextCache.make(Limits.cachedCharacters);
+  const services = Context.make(TextCache.TextCache, cache).pipe(
+    Context.add(Turns.Turns, yield* Turns.make),
+  );
+  const running = yield* FiberSet.make<JsonRpc.Reply, never>();
+
+  const handshake = handshakeFor(transport.base);
+  const tools = offered(source);
+  const definitions = new Map(tools.map((tool) => [tool.name, Json.encode(tool.definition())]));
+
+  const callTool = (tool: Tool, input: Record<string, unknown>, key: Session.Key, call: Call) =>
+    tool.call(input).pipe(
+      Effect.provideServiceEffect(
+        Session.Session,
+        health.observe(Session.open(transport, key, progressTo(call))),
+      ),
+      Effect.provideContext(services),
+      Effect.tapError((error) => (error.reason === "bad-key" ? cache.forget(key) : Effect.void)),
+      toReply,
+    );
+
+  /** In a fiber of its own, so that a cancelled call returns at once while a write under way finishes. */
+  const detached = Effect.fnUntraced(function* (work: Effect.Effect<JsonRpc.Reply>, call: Call) {
+    const fiber = yield* Effect.acquireRelease(FiberSet.run(running, work), (started) =>
+      Effect.sync(() => started.interruptUnsafe()),
+    );
+    call.onSent?.(Effect.asVoid(Fiber.await(fiber)));
+    return yield* Fiber.join(fiber);
+  }, Effect.scoped);
+
+  const request = Effect.fnUntraced(function* (call: Call) {
+    if (call.method !== "tools/call") {
+      const { code, message } = JsonRpc.methodNotFound(call.method);
+      return JsonRpc.failure(code, message);
+    }
+    const name = Json.string(call.params.get("name")) ?? "";
+    const tool = tools.find((candidate) => candidate.name === name);
+    const input = Json.decode(call.params.get("arguments")) ?? {};
+    const key = call.caller?.credential;
+    if (!key) return noKey;
+    if (!tool) {
+      return invalidParams(
+        `Unknown tool '${name.slice(0, 200)}'. This wiki offers ${[...definitions.keys()].join(", ")}.`,
+      );
+    }
+    if (!Predicate.isObject(input)) return invalidParams('"arguments" must be an object.');
+    return yield* detached(callTool(tool, input, key, call), call);
+  });
+
+  return {
+    handshake: Effect.succeed(handshake),
+    tools: Effect.succeed(definitions),
+    ready: Effect.void,
+    request,
+    events: Stream.never,
+    probe: health.probe,
+    snapshot: () => ({
+      ...health.current(),
+      handshake,
+      tools: definitions,
+      child: undefined,
+      restartCount: 0,
+      restarts: [],
+    }),
+    reconnect: Effect.andThen(cache.clear, Effect.asVoid(health.probe)),
+  };
+});

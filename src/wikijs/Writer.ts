@@ -1,0 +1,136 @@
+/** Writes that are sent once, lose nothing, and report what the wiki holds afterwards. */
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import * as Address from "./Address.ts";
+import * as Catalog from "./Catalog.ts";
+import * as Operations from "./Operations.ts";
+import * as Reader from "./Reader.ts";
+import * as Session from "./Session.ts";
+import * as Turns from "./Turns.ts";
+import * as WikiError from "./WikiError.ts";
+
+type Step<A> = Effect.Effect<A, WikiError.WikiError, Session.Session>;
+
+export interface Written<A> {
+  /** Absent when reading back did not show the write. */
+  readonly seen: A | undefined;
+  readonly warning: string | undefined;
+}
+
+const mayHaveWritten = ({ reason }: WikiError.WikiError) =>
+  reason === "unreachable" || reason === "unexpected";
+
+/**
+ * Sends a write, then looks for its effect, as Wiki.js can report a failure after saving.
+ * A cancellation waits for both, so the next write's turn never starts while this one is under way.
+ */
+export const commit = Effect.fnUntraced(function* <A>(
+  write: Step<void>,
+  look: Step<A | undefined>,
+) {
+  const failure = yield* Effect.match(write, {
+    onFailure: (error) => error,
+    onSuccess: () => undefined,
+  });
+  if (failure && !mayHaveWritten(failure)) return yield* failure;
+
+  const looked = yield* Effect.result(look);
+  const seen = Result.getOrUndefined(looked);
+  const written = (warning?: string): Written<A> => ({ seen, warning });
+  if (!failure) {
+    return written(
+      seen === undefined
+        ? "Wiki.js accepted the change, but reading back did not confirm it. Read the page before changing it again."
+        : undefined,
+    );
+  }
+  if (seen !== undefined) {
+    return written(
+      `Reading back shows that the change was made, so do not repeat it, but the wiki may not have finished rendering or indexing it. ${failure.message}`,
+    );
+  }
+  const finding = Result.isFailure(looked)
+    ? "Reading back failed too, so the change may or may not have been made."
+    : `Reading back does not show the change${failure.reason === "unreachable" ? ", though the wiki may still be working on it" : ""}.`;
+  return yield* WikiError.unexpected(
+    `${failure.message} ${finding} Check the page before trying again.`,
+  );
+}, Effect.uninterruptible);
+
+const stale = () =>
+  WikiError.refused(
+    "The page has changed since that revision, so nothing was written. Read it again with get_page, and redo the change on the new text.",
+  );
+
+/** Reads the whole page in its turn, and sends all of it back with `change` applied. */
+export const update = Effect.fnUntraced(function* (
+  { id }: Catalog.Entry,
+  revision: string | undefined,
+  change: (current: Reader.Page) => Step<Partial<Operations.Fields>>,
+) {
+  yield* Turns.take(id);
+  const before = yield* Reader.whole({ id });
+  if (revision !== undefined && revision !== Reader.revision(before)) return yield* stale();
+
+  const changes = yield* change(before);
+  const fields: Operations.Fields = {
+    content: changes.content ?? before.content,
+    title: changes.title ?? before.title,
+    description: changes.description ?? before.description,
+    tags: changes.tags ?? before.tags,
+    isPublished: changes.isPublished ?? before.isPublished,
+  };
+  if (fields.content.trim() === "") {
+    return yield* WikiError.refused("Wiki.js does not allow an empty page. Leave some text in it.");
+  }
+  const isSaved = (page: Operations.Fields) => Reader.revision(page) === Reader.revision(fields);
+  if (isSaved(before)) return { before, after: before, isConfirmed: true, warning: undefined };
+
+  const { publishStartDate, publishEndDate, scriptCss, scriptJs } = before;
+  const { seen, warning } = yield* commit(
+    Session.mutate(Operations.update, {
+      id,
+      ...fields,
+      publishStartDate,
+      publishEndDate,
+      scriptCss,
+      scriptJs,
+    }),
+    Effect.map(Reader.whole({ id }), (page) => (isSaved(page) ? page : undefined)),
+  );
+  return {
+    before,
+    after: seen ?? { ...before, ...fields },
+    isConfirmed: seen !== undefined,
+    warning,
+  };
+}, Effect.scoped);
+
+/** Checks a place for a page, and keeps our other writes from taking it until the scope closes. */
+export const claim = Effect.fnUntraced(function* (wanted: Address.Place, forPage?: number) {
+  const place = { locale: wanted.locale.toLowerCase(), path: Address.trim(wanted.path) };
+  const objection = Address.objection(place.path);
+  if (objection)
+    return yield* WikiError.refused(`Choose another path than "${place.path}": ${objection}.`);
+
+  const locales = yield* Session.query(Operations.locales, undefined);
+  const installed = locales.filter(({ isInstalled }) => isInstalled).map(({ code }) => code);
+  if (!installed.includes(place.locale)) {
+    return yield* WikiError.refused(
+      `The wiki has no locale "${place.locale}". Use one of: ${installed.join(", ")}.`,
+    );
+  }
+
+  yield* Turns.take("paths");
+  const entries = yield* Catalog.all;
+  const label = Address.label(place).toLowerCase();
+  const twin =
+    Catalog.at(entries, place) ??
+    entries.find((entry) => entry.id !== forPage && Address.label(entry).toLowerCase() === label);
+  if (twin) {
+    return yield* WikiError.refused(
+      `There is already a page at ${Address.label(twin)} (id ${twin.id}). Choose another path, or change that page with edit_page.`,
+    );
+  }
+  return { place, entries };
+});

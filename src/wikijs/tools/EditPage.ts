@@ -1,0 +1,126 @@
+/** The tools that change a page's text. */
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import * as Catalog from "../Catalog.ts";
+import * as Reader from "../Reader.ts";
+import * as WikiError from "../WikiError.ts";
+import * as Writer from "../Writer.ts";
+import * as Shapes from "./Shapes.ts";
+import * as Tool from "./Tool.ts";
+
+const revision = Shapes.optional(
+  Shapes.upTo(64),
+  "From get_page. The change is refused if the page has changed since.",
+);
+
+const Edit = Schema.Struct({
+  ...Shapes.reference,
+  oldText: Shapes.optional(
+    Schema.NonEmptyString,
+    "Text that occurs exactly once in the page's source.",
+  ),
+  newText: Shapes.optional(Schema.String, "What to put in place of oldText."),
+  content: Shapes.optional(
+    Shapes.Content,
+    "The whole new text. It replaces all of the page, not only a part that was read. Needs revision.",
+  ),
+  revision,
+  title: Shapes.optional(Shapes.Name, "A new title."),
+  description: Shapes.optional(Shapes.Line, "A new description."),
+  tags: Shapes.optional(Shapes.Tags, "Replaces all of the page's tags."),
+  isPublished: Shapes.optional(Schema.Boolean, "Publishes the page, or makes it a draft."),
+});
+
+const objection = (edit: typeof Edit.Type): string | undefined => {
+  const { oldText, newText, content, title, description, tags, isPublished } = edit;
+  if ((oldText === undefined) !== (newText === undefined))
+    return "Give oldText and newText together.";
+  if (content !== undefined && oldText !== undefined)
+    return "Give either content, or oldText and newText.";
+  if (content !== undefined && edit.revision === undefined) {
+    return "Replacing the whole text needs the revision from get_page, so that no one else's change is lost.";
+  }
+  if (
+    [oldText, content, title, description, tags, isPublished].every((given) => given === undefined)
+  ) {
+    return "Give something to change: oldText and newText, content, title, description, tags or isPublished.";
+  }
+  return undefined;
+};
+
+const replaceOnce = Effect.fnUntraced(function* (
+  content: string,
+  oldText: string,
+  newText: string,
+) {
+  // Callers type LF, whatever the page was saved with.
+  const usesCrlf = content.includes("\r\n") && !/(?<!\r)\n/.test(content);
+  const inPageStyle = (text: string) => (usesCrlf ? text.replace(/\r?\n/g, "\r\n") : text);
+  const wanted = inPageStyle(oldText);
+
+  const start = content.indexOf(wanted);
+  if (start < 0) {
+    return yield* WikiError.refused(
+      "oldText is not in the page. Read it with get_page, and copy the text exactly.",
+    );
+  }
+  if (content.includes(wanted, start + 1)) {
+    return yield* WikiError.refused(
+      "oldText occurs more than once. Include more of the text around it.",
+    );
+  }
+  return content.slice(0, start) + inPageStyle(newText) + content.slice(start + wanted.length);
+});
+
+export const editPage = Tool.make({
+  name: "edit_page",
+  title: "Edit a wiki page",
+  description:
+    "Change a page: replace one unique passage (oldText and newText), or the whole text (content and revision), or set its title, description, tags or published state. Whatever is not given is kept.",
+  access: "changes",
+  input: Edit,
+  output: Shapes.Updated,
+  run: Effect.fnUntraced(function* (edit) {
+    const problem = objection(edit);
+    if (problem) return yield* WikiError.refused(problem);
+
+    const { oldText, newText = "" } = edit;
+    const result = yield* Writer.update(yield* Catalog.find(edit), edit.revision, (current) =>
+      oldText === undefined
+        ? Effect.succeed(edit)
+        : Effect.map(replaceOnce(current.content, oldText, newText), (content) => ({
+            ...edit,
+            content,
+          })),
+    );
+    return yield* Shapes.updated(result);
+  }),
+});
+
+/** Not the wiki's own `restore`, which removes tags and scripts and moves the page back. */
+export const restorePage = Tool.make({
+  name: "restore_page",
+  title: "Restore a wiki page",
+  description:
+    "Bring back the text, title and description of an earlier version. The page keeps its path, tags, published state, publish dates and scripts, and its present text goes into its history.",
+  access: "changes",
+  input: Schema.Struct({
+    ...Shapes.reference,
+    versionId: Shapes.Id.annotate({ description: "From page_history." }),
+    revision,
+  }),
+  output: Shapes.Updated,
+  run: Effect.fnUntraced(function* (input) {
+    const result = yield* Writer.update(yield* Catalog.find(input), input.revision, (current) =>
+      Effect.filterOrFail(
+        Reader.version(current, input.versionId),
+        (version) => version.contentType === current.contentType,
+        (version) =>
+          WikiError.refused(
+            `That version is ${version.contentType}, and the page has since been converted to ${current.contentType}. Convert it back in the wiki first.`,
+          ),
+      ),
+    );
+    return yield* Shapes.updated(result);
+  }),
+});

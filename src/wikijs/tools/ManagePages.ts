@@ -1,0 +1,131 @@
+/** The tools that change which pages there are, and where. */
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import * as Address from "../Address.ts";
+import * as Catalog from "../Catalog.ts";
+import * as Operations from "../Operations.ts";
+import * as Reader from "../Reader.ts";
+import * as Session from "../Session.ts";
+import * as Turns from "../Turns.ts";
+import * as WikiError from "../WikiError.ts";
+import * as Writer from "../Writer.ts";
+import * as Shapes from "./Shapes.ts";
+import * as Tool from "./Tool.ts";
+
+const editors = { markdown: "markdown", html: "ckeditor", asciidoc: "asciidoc" };
+
+const NewPath = Shapes.upTo(255).annotate({
+  description: "Such as ops/deploy-guide: no locale, spaces or dots.",
+});
+
+const placed = {
+  page: Shapes.optional(Shapes.Summary, "Absent when the page could not be read back."),
+  warning: Shapes.warning,
+};
+
+const lookAt = (place: Address.Place, isOurs: (entry: Catalog.Entry) => boolean) =>
+  Effect.map(Catalog.all, (entries) => {
+    const entry = Catalog.at(entries, place);
+    return entry && isOurs(entry) ? entry : undefined;
+  });
+
+export const createPage = Tool.make({
+  name: "create_page",
+  title: "Create a wiki page",
+  description: "Create a page at a path that is free. It never overwrites a page.",
+  access: "adds",
+  input: Schema.Struct({
+    path: NewPath,
+    locale: Shapes.reference.locale,
+    title: Shapes.Name,
+    content: Shapes.Content,
+    format: Shapes.withDefault(
+      Schema.Literals(["markdown", "html", "asciidoc"]),
+      "markdown",
+      "That of content.",
+    ),
+    description: Shapes.withDefault(Shapes.Line, "", "A line shown under the title."),
+    tags: Shapes.withDefault(Shapes.Tags, [], "The wiki stores them in lower case."),
+    isPublished: Shapes.withDefault(Schema.Boolean, true, "False makes a draft."),
+  }),
+  output: Schema.Struct({ ...placed, revision: Shapes.newRevision }),
+  run: Effect.fnUntraced(function* ({ path, locale, format, ...fields }) {
+    const { defaultLocale } = yield* Session.Session;
+    const { place } = yield* Writer.claim({ path, locale: locale ?? defaultLocale });
+    const { seen, warning } = yield* Writer.commit(
+      Session.mutate(Operations.create, { ...fields, ...place, editor: editors[format] }),
+      lookAt(place, ({ title }) => title === fields.title),
+    );
+    if (!seen) return { warning };
+    const revision = Reader.revision({ ...seen, content: fields.content });
+    return { page: yield* Shapes.summary(seen), revision, warning };
+  }, Effect.scoped),
+});
+
+/** Finds a page and takes its turn. It may have been moved or deleted while we waited. */
+const findInTurn = Effect.fnUntraced(function* (reference: Catalog.Reference) {
+  const { id } = yield* Catalog.find(reference);
+  yield* Turns.take(id);
+  const entry = yield* Catalog.find(reference);
+  if (entry.id === id) return entry;
+  return yield* WikiError.refused(
+    "Another page has just taken that path. Check which one you mean.",
+  );
+});
+
+export const movePage = Tool.make({
+  name: "move_page",
+  title: "Move a wiki page",
+  description:
+    "Move one page to another path or locale. It keeps its id and history. Pages below it stay where they are, and links to it are not rewritten.",
+  access: "changes",
+  input: Schema.Struct({
+    ...Shapes.reference,
+    newPath: NewPath,
+    newLocale: Shapes.optional(Shapes.Locale, "By default the page's own."),
+  }),
+  output: Schema.Struct({
+    ...placed,
+    previousUrl: Schema.String.annotate({ description: "Links to this no longer work." }),
+    pagesLeftBehind: Shapes.Count.annotate({ description: "Pages still below the old path." }),
+  }),
+  run: Effect.fnUntraced(function* (input) {
+    const entry = yield* findInTurn(input);
+    const wanted = { path: input.newPath, locale: input.newLocale ?? entry.locale };
+    const { place, entries } = yield* Writer.claim(wanted, entry.id);
+    const { seen, warning } = yield* Writer.commit(
+      Session.mutate(Operations.move, { id: entry.id, ...place }),
+      lookAt(place, ({ id }) => id === entry.id),
+    );
+    const below = entries.filter((other) =>
+      Address.label(other).startsWith(`${Address.label(entry)}/`),
+    );
+    return {
+      page: seen && (yield* Shapes.summary(seen)),
+      previousUrl: yield* Shapes.urlOf(entry),
+      pagesLeftBehind: below.length,
+      warning,
+    };
+  }, Effect.scoped),
+});
+
+export const deletePage = Tool.make({
+  name: "delete_page",
+  title: "Delete a wiki page",
+  description:
+    "Delete one page for good: neither it nor its history can be brought back. To hide a page, make it a draft with edit_page.",
+  access: "deletes",
+  input: Schema.Struct(Shapes.reference),
+  output: Schema.Struct({ deleted: Shapes.Summary, warning: Shapes.warning }),
+  run: Effect.fnUntraced(function* (reference) {
+    const entry = yield* findInTurn(reference);
+    yield* Turns.take("paths");
+    const { warning } = yield* Writer.commit(
+      Session.mutate(Operations.remove, { id: entry.id }),
+      Effect.map(Catalog.all, (entries) =>
+        entries.some(({ id }) => id === entry.id) ? undefined : entry,
+      ),
+    );
+    return { deleted: yield* Shapes.summary(entry), warning };
+  }, Effect.scoped),
+});

@@ -1,0 +1,122 @@
+/** The arguments and results that several tools share. */
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import * as Address from "../Address.ts";
+import * as Catalog from "../Catalog.ts";
+import * as Limits from "../Limits.ts";
+import * as Paging from "../Paging.ts";
+import * as Reader from "../Reader.ts";
+import { Session } from "../Session.ts";
+import type * as Writer from "../Writer.ts";
+
+export const optional = <S extends Schema.Top>(schema: S, description: string) =>
+  Schema.optionalKey(schema.annotate({ description }));
+
+export const withDefault = <A>(schema: Schema.Codec<A>, value: A, description: string) =>
+  schema
+    .annotate({ description, default: value })
+    .pipe(Schema.withDecodingDefaultKey(Effect.succeed(value)));
+
+export const between = (minimum: number, maximum: number) =>
+  Schema.Int.check(Schema.isBetween({ minimum, maximum }));
+
+export const upTo = (characters: number) => Schema.String.check(Schema.isMaxLength(characters));
+
+export const Id = between(1, 2 ** 31 - 1);
+export const Count = between(0, 2 ** 31 - 1);
+export const Locale = upTo(10);
+
+/** The wiki's columns hold 255 characters, and it answers more with an SQL error. */
+export const Line = upTo(255).check(
+  Schema.isPattern(/^\P{Cc}*$/u, { expected: "one line of text" }),
+);
+const notBlank = Schema.isPattern(/\S/, { expected: "text that is not blank" });
+export const Name = Line.check(notBlank);
+export const Content = Schema.String.check(notBlank);
+export const Tags = Schema.Array(Name).check(Schema.isMaxLength(100));
+
+export const reference = {
+  id: optional(Id, "The page's id. Give one of id, path and url."),
+  path: optional(upTo(2048), "The page's path, such as ops/deploy."),
+  url: optional(upTo(4096), "The page's URL."),
+  locale: optional(Locale, "The locale of path, such as en or zh. By default the wiki's own."),
+};
+
+export const filter = {
+  folder: optional(upTo(2048), "Only pages at or below this path."),
+  locale: optional(Locale, "Only pages in this locale, such as en or zh."),
+  includeDrafts: optional(Schema.Boolean, "Include unpublished pages."),
+};
+
+export const tagFilter = optional(Tags, "Only pages that have all of these tags.");
+
+export const range = (usual: number, most: number) => ({
+  offset: withDefault(Count, 0, "Where to start: the nextOffset of the last result."),
+  limit: withDefault(between(1, most), usual, "How many to return."),
+});
+
+export const position = {
+  total: Count,
+  nextOffset: optional(Count, "Present when there is more: pass it as offset."),
+};
+
+export const Summary = Schema.Struct({
+  id: Id,
+  path: Schema.String,
+  locale: Schema.String,
+  url: Schema.String,
+  title: Schema.String,
+  description: Schema.String,
+  tags: Schema.Array(Schema.String),
+  isPublished: Schema.Boolean,
+  updatedAt: Schema.String,
+});
+
+export const urlOf = (entry: Catalog.Entry) =>
+  Session.useSync(({ transport }) => transport.base + Address.route(entry));
+
+export const summary = Effect.fnUntraced(function* (entry: Catalog.Entry) {
+  const { id, path, locale, title, description, isPublished, updatedAt } = entry;
+  const tags = Catalog.normalTags(entry.tags);
+  return {
+    id,
+    path,
+    locale,
+    url: yield* urlOf(entry),
+    title,
+    description,
+    tags,
+    isPublished,
+    updatedAt,
+  };
+});
+
+export const warning = optional(Schema.String, "Something about the outcome that needs attention.");
+export const newRevision = optional(Schema.String, "The page's revision now, for the next edit.");
+
+export const Updated = Schema.Struct({
+  page: Summary,
+  changed: Schema.Boolean.annotate({ description: "False when the page was already as asked." }),
+  revision: newRevision,
+  diff: Schema.String.annotate({
+    description: "The change to the text. page_history has the rest of a long one.",
+  }),
+  warning,
+});
+
+export const updated = Effect.fnUntraced(function* (
+  result: Effect.Success<ReturnType<typeof Writer.update>>,
+) {
+  const { before, after, isConfirmed } = result;
+  const diff = Paging.diff(before.content, after.content, {
+    offset: 0,
+    limit: Limits.diffCharacters,
+  });
+  return {
+    page: yield* summary(after),
+    changed: after !== before,
+    revision: isConfirmed ? Reader.revision(after) : undefined,
+    diff: diff.nextOffset === undefined ? diff.text : `${diff.text}\n[cut short]`,
+    warning: result.warning,
+  };
+});

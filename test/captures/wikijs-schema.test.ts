@@ -1,0 +1,22 @@
+import { buildClientSchema, type DocumentNode, Kind, parse, validate, visit } from "graphql";
+import { describe, expect, it } from "vitest";
+import * as Operations from "../../src/wikijs/Operations.ts";
+import { recorded } from "./wikijs-recordings.ts";
+
+const schema = buildClientSchema(recorded("schema-introspection.json"));
+
+const stringLiterals = (document: DocumentNode) => {
+  const found: string[] = [];
+  visit(document, { [Kind.STRING]: (node) => void found.push(node.value) });
+  return found;
+};
+
+describe.each(Object.entries(Operations))("the operation %s", (_, { text }) => {
+  it("is valid in the real schema", () => {
+    expect(validate(schema, parse(text))).toEqual([]);
+  });
+
+  it("takes its text from variables alone", () => {
+    expect(stringLiterals(parse(text))).toEqual([]);
+  });
+});
