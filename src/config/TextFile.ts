@@ -7,17 +7,19 @@ import { Problem } from "./Problem.ts";
 const MEGABYTE = 1024 * 1024;
 
 /** The system's word for a failure, such as EACCES. */
-export const causeOf = (error: PlatformError): string =>
+const causeOf = (error: PlatformError): string =>
   (error.reason.cause as NodeJS.ErrnoException | undefined)?.code ?? error.reason._tag;
 
 const decode = (file: string, bytes: Uint8Array) =>
   Effect.try({
-    try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
+    try: () => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes),
     catch: () => new Problem({ message: `${file} is not UTF-8 text. Save it as UTF-8.` }),
   });
 
-/** The text without a byte order mark, or `undefined` when there is no such file. */
-export const read = (file: string, maxMegabytes: number) =>
+export const withoutByteOrderMark = (text: string): string => text.replace(/^\ufeff/, "");
+
+/** `undefined` when there is no such file. */
+export const readExactly = (file: string, maxMegabytes: number) =>
   Effect.gen(function* () {
     const fs = yield* FileSystem;
     const { type, size } = yield* fs.stat(file);
@@ -35,3 +37,6 @@ export const read = (file: string, maxMegabytes: number) =>
           }),
     ),
   );
+
+export const read = (file: string, maxMegabytes: number) =>
+  Effect.map(readExactly(file, maxMegabytes), (text) => text && withoutByteOrderMark(text));

@@ -1,0 +1,171 @@
+/** The MCP clients we know: where each keeps its servers, and what an entry looks like. Pure. */
+import { stringify as stringifyToml } from "smol-toml";
+
+export type Entry = Readonly<Record<string, unknown>>;
+
+/** How a client lists its servers. */
+export interface Layout {
+  /** The keys that lead to the entries. */
+  readonly section: ReadonlyArray<string>;
+  /** Absent for a client that can only start a program. */
+  readonly remote?: {
+    readonly urlKey: string;
+    readonly headersKey: string;
+    readonly fields: Entry;
+  };
+}
+
+export interface Client extends Layout {
+  /** Its name on our command line. */
+  readonly id: string;
+  readonly name: string;
+  readonly format: "json" | "toml";
+  /** In the client's order of preference. The first is the usual one on macOS. */
+  readonly files: readonly [string, ...Array<string>];
+  /** A variable that, when set, stands for the start of those paths. */
+  readonly movedBy?: { readonly variable: string; readonly folder: string };
+  /** Shows that it is installed, where its files have no folder of their own. */
+  readonly marker?: string;
+  /** The key under which each project has a section of its own, in the same file. */
+  readonly projectsKey?: string;
+  /** A newer layout, for a file that already uses it. */
+  readonly newer?: Layout;
+  /** What is left for the user, beyond a restart. */
+  readonly lastStep?: string;
+}
+
+const BUILD_SECONDS = 30 * 60;
+const BUILD_MILLISECONDS = BUILD_SECONDS * 1000;
+
+const remote = (fields: Entry = {}, urlKey = "url", headersKey = "headers") => ({
+  urlKey,
+  headersKey,
+  fields,
+});
+
+const usual = { format: "json", section: ["mcpServers"] } as const;
+
+const inAppFolder = (path: string) =>
+  [`~/Library/Application Support/${path}`, `~/.config/${path}`] as const;
+
+export const clients: ReadonlyArray<Client> = [
+  {
+    ...usual,
+    id: "claude-code",
+    name: "Claude Code",
+    files: ["~/.claude.json"],
+    movedBy: { variable: "CLAUDE_CONFIG_DIR", folder: "~" },
+    marker: "~/.claude",
+    projectsKey: "projects",
+    remote: remote({ type: "http", timeout: BUILD_MILLISECONDS }),
+  },
+  {
+    ...usual,
+    id: "claude-desktop",
+    name: "Claude Desktop",
+    files: inAppFolder("Claude/claude_desktop_config.json"),
+  },
+  {
+    id: "codex",
+    name: "Codex",
+    format: "toml",
+    files: ["~/.codex/config.toml"],
+    movedBy: { variable: "CODEX_HOME", folder: "~/.codex" },
+    section: ["mcp_servers"],
+    remote: remote({ tool_timeout_sec: BUILD_SECONDS }, "url", "http_headers"),
+  },
+  { ...usual, id: "cursor", name: "Cursor", files: ["~/.cursor/mcp.json"], remote: remote() },
+  {
+    ...usual,
+    id: "vscode",
+    name: "VS Code",
+    files: inAppFolder("Code/User/mcp.json"),
+    section: ["servers"],
+    remote: remote({ type: "http" }),
+  },
+  {
+    ...usual,
+    id: "gemini",
+    name: "Gemini CLI",
+    files: ["~/.gemini/settings.json"],
+    remote: remote({ type: "http", timeout: BUILD_MILLISECONDS }),
+  },
+  {
+    ...usual,
+    id: "zed",
+    name: "Zed",
+    files: ["~/.config/zed/settings.json"],
+    section: ["context_servers"],
+    remote: remote({ timeout: BUILD_SECONDS }),
+  },
+  {
+    ...usual,
+    id: "windsurf",
+    name: "Windsurf",
+    files: ["~/.codeium/windsurf/mcp_config.json"],
+    remote: remote({}, "serverUrl"),
+  },
+  {
+    ...usual,
+    id: "devin",
+    name: "Devin Desktop",
+    files: ["~/.config/devin/mcp_config.json"],
+    remote: remote({ transport: "http" }),
+  },
+  {
+    ...usual,
+    id: "opencode",
+    name: "opencode",
+    files: ["~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc"],
+    movedBy: { variable: "XDG_CONFIG_HOME", folder: "~/.config" },
+    section: ["mcp"],
+    remote: remote({ type: "remote", oauth: false, timeout: BUILD_MILLISECONDS }),
+    newer: {
+      section: ["mcp", "servers"],
+      remote: remote({ type: "remote", oauth: false, timeout: { execution: BUILD_MILLISECONDS } }),
+    },
+  },
+  {
+    ...usual,
+    id: "workbuddy",
+    name: "WorkBuddy",
+    files: ["~/.workbuddy/mcp.json"],
+    remote: remote({ type: "http" }),
+    lastStep: "Trust the server in its connector panel.",
+  },
+  {
+    ...usual,
+    id: "codebuddy",
+    name: "CodeBuddy",
+    files: ["~/.codebuddy/.mcp.json", "~/.codebuddy/mcp.json", "~/.codebuddy.json"],
+    remote: remote({ type: "http" }),
+  },
+];
+
+/** The two ways to reach one server. */
+export interface Endpoint {
+  readonly url: string;
+  readonly headers: Readonly<Record<string, string>>;
+  /** Runs our `stdio` command. */
+  readonly program: {
+    readonly command: string;
+    readonly args: ReadonlyArray<string>;
+    readonly env?: Readonly<Record<string, string>>;
+  };
+}
+
+export const entryFor = ({ remote }: Layout, { url, headers, program }: Endpoint): Entry => {
+  if (remote === undefined) return { ...program };
+  const entry = { [remote.urlKey]: url, ...remote.fields };
+  return Object.keys(headers).length > 0 ? { ...entry, [remote.headersKey]: headers } : entry;
+};
+
+/** `value` inside one object for each key of `path`. */
+export const nest = (path: ReadonlyArray<string>, value: Entry): Entry =>
+  path.reduceRight((inner, key) => ({ [key]: inner }), value);
+
+/** What a user would paste into the client's file, for an entry called `name`. */
+export const snippet = (client: Client, name: string, endpoint: Endpoint): string => {
+  const whole = nest([...client.section, name], entryFor(client, endpoint));
+  return client.format === "toml" ? stringifyToml(whole).trimEnd() : JSON.stringify(whole, null, 2);
+};
