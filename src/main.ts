@@ -6,11 +6,15 @@ import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Layer from "effect/Layer";
 import * as Runtime from "effect/Runtime";
+import * as CliConfig from "effect/cli/CliConfig";
 import * as Command from "effect/cli/Command";
+import * as GlobalFlag from "effect/cli/GlobalFlag";
 import { root } from "./cli/Root.ts";
 import * as Home from "./config/Home.ts";
 import { Problem } from "./config/Problem.ts";
 import * as Product from "./config/Product.ts";
+
+const builtIns = [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.LogLevel];
 
 const report = Effect.fnUntraced(function* (problem: Problem) {
   if (problem.message !== "") yield* Console.error(problem.message);
@@ -25,7 +29,7 @@ const teardown: Runtime.Teardown = (exit, onExit) => {
 };
 
 Command.run(root, { version: Product.version }).pipe(
-  Effect.provide(Layer.merge(NodeServices.layer, Home.layer)),
+  Effect.provide(Layer.mergeAll(NodeServices.layer, Home.layer, CliConfig.layer({ builtIns }))),
   Effect.catch((error: unknown) => (error instanceof Problem ? report(error) : Effect.fail(error))),
   NodeRuntime.runMain({ teardown }),
 );

@@ -68,7 +68,13 @@ export const serveFlags = {
   wikijs: Flag.optional(text("wikijs", "URL", "Serve this Wiki.js as the default server")),
   wikijsReadOnly: toggle("wikijs-read-only", "Hide the tools that change the wiki"),
   wikijsAllowDelete: toggle("wikijs-allow-delete", "Offer delete_page, which cannot be undone"),
-  allowOrigins: list("allow-origin", "ORIGIN", "Let pages of this origin in"),
+  allowOrigins: list("allow-origin", "ORIGIN", "Let pages of this origin in").pipe(
+    Flag.map((origins) => origins.map((origin) => origin.toLowerCase().replace(/\/$/, ""))),
+    Flag.filter(
+      (origins) => origins.every((origin) => /^[a-z][\w+.-]*:\/\/[^/\s*]+$/.test(origin)),
+      () => "an origin such as http://localhost:6274",
+    ),
+  ),
   requireToken: toggle("require-token", "Admit only callers that send the bearer token"),
   allowTools: list("allow-tool", "GLOB", "Offer only the tools that match"),
   denyTools: list("deny-tool", "GLOB", "Hide the tools that match, and refuse calls to them"),
@@ -87,6 +93,11 @@ export const serveFlags = {
   command: Argument.String("command").pipe(
     Argument.withDescription("After --: a stdio MCP server to share instead of Xcode"),
     Argument.variadic(),
+    // Otherwise a mistyped subcommand would be run as a server.
+    Argument.filter(
+      (words) => words.length === 0 || process.argv.at(-words.length - 1) === "--",
+      () => "one of the subcommands, or -- before a server's command",
+    ),
   ),
 };
 

@@ -1,8 +1,9 @@
 /** Files that only the user can read, and that a crash never leaves half written. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
+import * as Option from "effect/Option";
 import { randomUUID } from "node:crypto";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 
 export const makeFolder = Effect.fnUntraced(function* (path: string) {
   const fs = yield* FileSystem;
@@ -23,3 +24,20 @@ export const write = Effect.fnUntraced(function* (
     Effect.onError(() => Effect.ignore(fs.remove(draft))),
   );
 }, Effect.uninterruptible);
+
+/** Bounds a folder by removing the files that were changed longest ago. */
+export const keepNewest = Effect.fnUntraced(function* (folder: string, count: number) {
+  const fs = yield* FileSystem;
+  const paths = (yield* fs.readDirectory(folder)).map((name) => join(folder, name));
+  if (paths.length <= count) return;
+
+  const dated = yield* Effect.forEach(paths, (path) =>
+    fs.stat(path).pipe(
+      Effect.map((info) => Number(Option.getOrElse(info.mtime, () => 0))),
+      Effect.orElseSucceed(() => 0),
+      Effect.map((changedAt) => ({ path, changedAt })),
+    ),
+  );
+  const surplus = dated.sort((a, b) => b.changedAt - a.changedAt).slice(count);
+  yield* Effect.forEach(surplus, ({ path }) => fs.remove(path, { force: true }), { discard: true });
+});

@@ -125,6 +125,9 @@ export const failure = (code: number, message: string, data?: Json.Json): Reply 
   error: Json.object({ code: Json.encode(code), message: Json.encode(message), data }),
 });
 
+export const invalidRequest = ({ problem }: Invalid): Reply =>
+  failure(Code.invalidRequest, `Not a JSON-RPC request: ${problem}.`);
+
 export const errorCode = (reply: Reply): number | undefined =>
   reply._tag === "Error" ? Json.number(Json.at(reply.error, "code")) : undefined;
 
@@ -148,3 +151,22 @@ export const encodeResponse = (id: Json.Json, reply: Reply) =>
 
 /** Parameters of our own making. */
 export const params = (fields: Json.Fields): Json.Members => Json.assign(Json.noMembers, fields);
+
+export const responseErrorCode = (response: Json.Json): number | undefined =>
+  Json.number(Json.at(response, "error", "code"));
+
+/** The request that a `notifications/cancelled` names. */
+export const cancelledId = (message: Message): Json.Json | undefined => {
+  const isCancellation =
+    message._tag === "Notification" && message.method === "notifications/cancelled";
+  const id = isCancellation ? message.params.get("requestId") : undefined;
+  return isId(id) ? id : undefined;
+};
+
+/** On one stream, the replies to two requests with one id could not be told apart. */
+export const idInUse = () =>
+  new RpcError({
+    code: Code.invalidRequest,
+    message:
+      "A request with this id is still running, so this one was not sent. Give each its own id.",
+  });

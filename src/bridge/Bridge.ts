@@ -1,0 +1,117 @@
+/** One upstream, shared. Transports hand it clients' messages and get back what to reply. */
+import * as Clock from "effect/Clock";
+import * as Deferred from "effect/Deferred";
+import * as Effect from "effect/Effect";
+import * as FiberSet from "effect/FiberSet";
+import type { ServerSpec } from "../config/ServerSpec.ts";
+import * as JsonRpc from "../protocol/JsonRpc.ts";
+import * as Modern from "../protocol/Modern.ts";
+import type { Upstream } from "../upstream/Upstream.ts";
+import * as Announcer from "./Announcer.ts";
+import { cancellation, type Channel, type Client, type Exchange } from "./Client.ts";
+import * as Gateway from "./Gateway.ts";
+import * as Legacy from "./Legacy.ts";
+import * as Overview from "./Overview.ts";
+import * as Shared from "./Shared.ts";
+import * as Stateless from "./Stateless.ts";
+
+const stopping = "The bridge is stopping or reloading this server.";
+
+const bug = JsonRpc.failure(
+  JsonRpc.Code.internal,
+  "The bridge failed on this request. Please report it, with the lines from `xcode-mcp-bridge logs`.",
+);
+
+export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Upstream) {
+  const clock = yield* Clock.Clock;
+  const shared = yield* Shared.make(spec, upstream);
+  const { sessions, activity, askers, listens } = shared;
+  const answerLegacy = Legacy.make(shared);
+  const answerStateless = yield* Stateless.make(shared);
+  const overview = Overview.make(spec, shared);
+  const work = yield* FiberSet.make();
+  let isStopping = false;
+
+  yield* Effect.forkScoped(Announcer.run(shared));
+
+  const dispatch = (exchange: Exchange): Effect.Effect<JsonRpc.Reply, Gateway.Failure> => {
+    if (isStopping) {
+      const message = `${stopping} The request was not sent; try again in a moment.`;
+      return Effect.fail(new JsonRpc.RpcError({ code: JsonRpc.Code.internal, message }));
+    }
+    return Modern.isModern(exchange.request.params)
+      ? answerStateless(exchange)
+      : answerLegacy(exchange);
+  };
+
+  const answer = (client: Client, request: JsonRpc.Request, channel: Channel) =>
+    Effect.suspend(() => {
+      const exchange: Exchange = { client, request, channel, stop: Deferred.makeUnsafe() };
+      const forget = client.track(request.id, exchange.stop);
+      return Effect.suspend(() => dispatch(exchange)).pipe(
+        Effect.catch((failure) =>
+          Effect.succeed(
+            failure === cancellation ? undefined : Gateway.toReply(request.method, failure),
+          ),
+        ),
+        Effect.catchDefect((defect) =>
+          Effect.as(Effect.logError("A request failed.", defect), bug),
+        ),
+        Effect.ensuring(
+          Effect.sync(() => {
+            forget();
+            overview.saw(client, clock.currentTimeMillisUnsafe());
+          }),
+        ),
+      );
+    });
+
+  /** Undefined when no reply is due: for a notification, a response, or a request that its client cancelled. */
+  const receive = (
+    client: Client,
+    message: JsonRpc.Message,
+    channel: Channel,
+  ): Effect.Effect<JsonRpc.Reply | undefined> => {
+    switch (message._tag) {
+      case "Request":
+        return answer(client, message, channel);
+      case "Invalid":
+        return Effect.succeed(JsonRpc.invalidRequest(message));
+      case "Response":
+        return Effect.sync(() => void askers.answer(client, message));
+      case "Notification":
+        // The others concern one client's handshake or roots, which the shared server never saw.
+        return Effect.sync(() => {
+          const id = JsonRpc.cancelledId(message);
+          if (id !== undefined) client.cancel(id);
+          return undefined;
+        });
+    }
+  };
+
+  yield* Effect.addFinalizer(
+    Effect.fnUntraced(function* () {
+      isStopping = true;
+      activity.abortAll(stopping);
+      yield* listens.closeAll;
+      yield* Effect.timeoutOption(FiberSet.awaitEmpty(work), "300 millis").pipe(
+        Effect.interruptible,
+      );
+      for (const client of sessions.all()) client.dismiss(stopping);
+    }),
+  );
+
+  return {
+    spec,
+    upstream,
+    sessions,
+    receive,
+    /** Runs a transport's work on a request, which may outlast the connection that brought it. */
+    fork: (effect: Effect.Effect<unknown>) => FiberSet.run(work, effect),
+    toolDefinition: (name: string) => shared.offer.knownTools().get(name),
+    cancelCall: activity.cancel,
+    status: overview.status,
+  };
+});
+
+export type Bridge = Effect.Success<ReturnType<typeof make>>;

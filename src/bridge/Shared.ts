@@ -1,0 +1,49 @@
+/** The tables that all clients of one server have in common. */
+import * as Effect from "effect/Effect";
+import type { ServerSpec } from "../config/ServerSpec.ts";
+import type { Upstream } from "../upstream/Upstream.ts";
+import * as Activity from "./Activity.ts";
+import * as Askers from "./Askers.ts";
+import * as Cursors from "./Cursors.ts";
+import * as Gateway from "./Gateway.ts";
+import * as Listens from "./Listens.ts";
+import * as LogLevels from "./LogLevels.ts";
+import * as Metrics from "./Metrics.ts";
+import * as Offer from "./Offer.ts";
+import * as Sessions from "./Sessions.ts";
+import * as Subscriptions from "./Subscriptions.ts";
+
+const countedMethods = new Set([
+  ...Cursors.pagedMethods,
+  "prompts/get",
+  "resources/read",
+  "completion/complete",
+]);
+
+export const make = Effect.fnUntraced(function* ({ name, policy }: ServerSpec, upstream: Upstream) {
+  const offer = Offer.make(upstream, policy);
+  const metrics = yield* Metrics.make(
+    name,
+    (call) => countedMethods.has(call) || offer.knownTools().has(call),
+  );
+  const activity = yield* Activity.make(upstream, policy.callTimeoutSeconds, metrics);
+  const cursors = Cursors.make();
+  const subscriptions = yield* Subscriptions.make(upstream);
+  const logLevels = yield* LogLevels.make(upstream);
+
+  return {
+    policy,
+    upstream,
+    offer,
+    activity,
+    cursors,
+    subscriptions,
+    logLevels,
+    gateway: Gateway.make(upstream, offer, activity, cursors),
+    sessions: yield* Sessions.make(name, offer, subscriptions, logLevels),
+    listens: Listens.make(offer, subscriptions),
+    askers: Askers.make(policy),
+  };
+});
+
+export type Shared = Effect.Success<ReturnType<typeof make>>;

@@ -1,0 +1,75 @@
+/** The root command: run the service in the foreground. */
+import * as Effect from "effect/Effect";
+import * as Layer from "effect/Layer";
+import * as Queue from "effect/Queue";
+import * as Registry from "../bridge/Registry.ts";
+import { Problem } from "../config/Problem.ts";
+import * as Product from "../config/Product.ts";
+import * as Servers from "../config/Servers.ts";
+import { originOf, type Settings } from "../config/Settings.ts";
+import * as Token from "../config/Token.ts";
+import * as PeerOwner from "../http/PeerOwner.ts";
+import * as Resumption from "../http/Resumption.ts";
+import * as Routes from "../http/Routes.ts";
+import * as Server from "../http/Server.ts";
+import * as Listener from "../service/Listener.ts";
+import * as Log from "../service/Log.ts";
+
+const explain = Effect.fnUntraced(function* (settings: Settings, { code }: Server.CannotListen) {
+  const { host, port } = settings;
+  if (code !== "EADDRINUSE") {
+    return `Cannot listen on ${host}, port ${port} (${code}). Check --host and --port.`;
+  }
+  const listener = yield* Listener.identify(settings);
+  return listener._tag === "Service"
+    ? `Port ${port} is already in use by this service (${Product.name} ${listener.version}, pid ${listener.pid}). Use that one at ${listener.origin}/mcp, or stop it first.`
+    : `Port ${port} is already in use by another program. Find it with \`lsof -nP -iTCP:${port} -sTCP:LISTEN\`, or choose another port with --port.`;
+});
+
+const hangUps = Effect.gen(function* () {
+  const signals = yield* Queue.dropping<void>(1);
+  const onSignal = () => Queue.offerUnsafe(signals, undefined);
+  yield* Effect.acquireRelease(
+    Effect.sync(() => process.on("SIGHUP", onSignal)),
+    () => Effect.sync(() => process.off("SIGHUP", onSignal)),
+  );
+  return signals;
+});
+
+const run = Effect.fnUntraced(function* (requested: Settings) {
+  const servers = yield* Servers.load(requested);
+  const reloads = yield* hangUps;
+
+  // The port comes first: a second copy must not start a child, which would raise a dialog.
+  const server = yield* Server.bind(requested).pipe(
+    Effect.catch((error) =>
+      Effect.flatMap(explain(requested, error), (message) => new Problem({ message })),
+    ),
+  );
+  const settings = { ...requested, port: server.port };
+  const token = yield* Token.readOrCreate;
+
+  const services = yield* Layer.build(
+    Layer.mergeAll(Registry.layer(settings, servers), Resumption.layer, PeerOwner.layer),
+  );
+  yield* Effect.gen(function* () {
+    yield* server.serve(yield* Routes.make(settings, token));
+    yield* Effect.logInfo(`Listening on ${originOf(settings)} (MCP at /mcp and /sse).`);
+    yield* Effect.addFinalizer(() => Effect.logInfo("Stopping."));
+
+    const registry = yield* Registry.Registry;
+    return yield* Effect.forever(
+      Effect.andThen(Queue.take(reloads), Effect.ignore(registry.reload)),
+    );
+  }).pipe(Effect.provide(services));
+}, Effect.scoped);
+
+export const serve = (settings: Settings) =>
+  run(settings).pipe(
+    // launchd's own capture of stderr never rotates, so a quiet service reports in its log alone.
+    Effect.catchIf(
+      () => settings.quiet,
+      ({ message }) => Effect.andThen(Effect.logError(message), new Problem({ message: "" })),
+    ),
+    Effect.provide(Log.layer(settings)),
+  );

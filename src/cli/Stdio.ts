@@ -1,0 +1,45 @@
+import * as Effect from "effect/Effect";
+import * as Option from "effect/Option";
+import * as Command from "effect/cli/Command";
+import * as Argument from "effect/cli/Argument";
+import * as Flag from "effect/cli/Flag";
+import * as Installation from "../service/Installation.ts";
+import * as Relay from "../service/stdio/Relay.ts";
+import { port } from "./ServeFlags.ts";
+
+const which = "The server to reach (default: the default one)";
+
+export const stdio = Command.make(
+  "stdio",
+  {
+    port,
+    server: Flag.String("server").pipe(
+      Flag.withMetavar("NAME"),
+      Flag.withDescription(which),
+      Flag.optional,
+    ),
+    name: Argument.String("server").pipe(
+      Argument.withDescription("The same as --server"),
+      Argument.optional,
+    ),
+  },
+  ({ port, server, name }) => {
+    const wikiKey = process.env.WIKIJS_TOKEN?.trim();
+    const headers: Record<string, string> = wikiKey ? { "x-wikijs-token": encodeURI(wikiKey) } : {};
+    // Looked up for each connection, since a new install may move the service.
+    return Relay.run(
+      Effect.map(Installation.address(port), (address) => ({
+        address,
+        server: Option.getOrUndefined(Option.orElse(server, () => name)),
+        headers,
+      })),
+    );
+  },
+).pipe(
+  Command.withShortDescription(
+    "Speak MCP on stdin and stdout, for clients that only launch commands",
+  ),
+  Command.withDescription(
+    "Speak MCP on stdin and stdout, for clients that only launch commands. It connects to the running service and never starts a server itself. For a Wiki.js server, set WIKIJS_TOKEN to your API key.",
+  ),
+);

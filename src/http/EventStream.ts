@@ -1,0 +1,81 @@
+/** A response that stays open, with a bounded outbox: writing to it never waits for the client. */
+import type * as Cause from "effect/Cause";
+import * as Effect from "effect/Effect";
+import * as Queue from "effect/Queue";
+import * as Stream from "effect/Stream";
+import type { HttpServerRequest } from "effect/http/HttpServerRequest";
+import * as HttpServerResponse from "effect/http/HttpServerResponse";
+import * as NodeHttpServerRequest from "@effect/platform-node/NodeHttpServerRequest";
+import * as Json from "../protocol/Json.ts";
+import * as Limits from "../protocol/Limits.ts";
+
+/** Node's `fetch` gives up on a body that is silent for five minutes, and some proxies much sooner. */
+const keepWarmInterval = "15 seconds";
+
+/** `filler` is text that the client ignores. The headers leave with the first write. */
+const open = Effect.fnUntraced(function* (
+  request: HttpServerRequest,
+  contentType: string,
+  filler: string,
+) {
+  const outbox = yield* Queue.unbounded<string, Cause.Done>();
+  let backlog = 0;
+
+  const write = (text: string) => {
+    if (backlog > Limits.clientBacklogBytes) {
+      NodeHttpServerRequest.toIncomingMessage(request).socket.destroy();
+    } else if (Queue.offerUnsafe(outbox, text)) {
+      backlog += text.length;
+    }
+  };
+
+  yield* Effect.sync(() => write(filler)).pipe(
+    Effect.delay(keepWarmInterval),
+    Effect.forever,
+    Effect.forkScoped,
+  );
+  yield* Effect.addFinalizer(() =>
+    backlog > Limits.clientBacklogBytes
+      ? Effect.andThen(
+          Queue.shutdown(outbox),
+          Effect.logWarning("Dropped a client that had stopped reading."),
+        )
+      : Queue.shutdown(outbox),
+  );
+
+  const chunks = Stream.mapArray(Stream.fromQueue(outbox), (texts) => {
+    const chunk = Json.toBytes(texts.join(""));
+    backlog -= chunk.length;
+    return [chunk];
+  });
+  const response = HttpServerResponse.stream(chunks, {
+    contentType,
+    headers: { "cache-control": "no-cache, no-transform", "x-accel-buffering": "no" },
+  });
+  return { response, write, end: () => void Queue.endUnsafe(outbox) };
+});
+
+const comment = ":\n\n";
+
+/** Server-sent events. Open for as long as the request's scope. */
+export const events = Effect.fnUntraced(function* (
+  request: HttpServerRequest,
+  firstEvent = comment,
+) {
+  const { response, write, end } = yield* open(request, "text/event-stream", comment);
+  write(firstEvent);
+
+  /** A `Json` has no line breaks, so it is one `data` line. With no message, the event only sets the id. */
+  const send = (message: Json.Json | "", id?: string) =>
+    write(`${id === undefined ? "" : `id: ${id}\n`}event: message\ndata: ${message}\n\n`);
+  return { response, send, end };
+});
+
+export type Events = Effect.Success<ReturnType<typeof events>>;
+
+/** One JSON value that is slow to come, for a client that takes no events. White space keeps it warm. */
+export const slowJson = Effect.fnUntraced(function* (request: HttpServerRequest) {
+  const { response, write, end } = yield* open(request, "application/json", " ");
+  write(" ");
+  return { response, send: write, end };
+});

@@ -1,0 +1,107 @@
+/** Takes each request past the guard and the access check to its route. */
+import * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
+import { HttpServerRequest } from "effect/http/HttpServerRequest";
+import * as HttpServerResponse from "effect/http/HttpServerResponse";
+import type { Bridge } from "../bridge/Bridge.ts";
+import { Registry } from "../bridge/Registry.ts";
+import type { Settings } from "../config/Settings.ts";
+import type { Token } from "../config/Token.ts";
+import * as Access from "./Access.ts";
+import * as Control from "./Control.ts";
+import * as Guard from "./Guard.ts";
+import * as Health from "./Health.ts";
+import * as Responses from "./Responses.ts";
+import type { Resumption } from "./Resumption.ts";
+import * as Sse from "./Sse.ts";
+import * as Streamable from "./Streamable.ts";
+import { queryParameter, type Visit } from "./Visit.ts";
+
+type Outcome = Effect.Effect<Responses.Response, Responses.Refusal, Scope.Scope | Resumption>;
+type Handler = (bridge: Bridge, visit: Visit) => Outcome;
+
+/** Several clients POST to an SSE URL first, and then carry on there as at `/mcp`. */
+const getAtSse: Handler = (bridge, visit) =>
+  Streamable.sessionHeader in visit.request.headers
+    ? Streamable.get(bridge, visit)
+    : Sse.open(bridge, visit);
+
+const transports: Readonly<Record<string, Readonly<Record<string, Handler>>>> = {
+  mcp: { POST: Streamable.post, GET: Streamable.get, DELETE: Streamable.remove },
+  sse: { POST: Streamable.post, GET: getAtSse, DELETE: Streamable.remove },
+  messages: { POST: Sse.post },
+};
+
+const serverRoute = /^(?:\/([^/]+))?\/(mcp|sse|messages|healthz)\/?$/;
+
+/** Quick and in JSON, also for OAuth's probes: anything else starts a login or a parse error. */
+const notFound = () =>
+  new Responses.Refusal({
+    status: 404,
+    message: "There is nothing here. MCP is at /mcp, and there is no OAuth.",
+  });
+
+export const make = Effect.fnUntraced(function* (settings: Settings, token: Token) {
+  const registry = yield* Registry;
+  const guard = Guard.make(settings);
+  const access = yield* Access.make(settings, token);
+  const health = Health.make(settings, token);
+  const controls = yield* Control.make(settings);
+
+  const toServer = (
+    request: HttpServerRequest,
+    name: string | undefined,
+    endpoint: string,
+  ): Outcome => {
+    const bridge = registry.get(name);
+    if (bridge === undefined) {
+      return Effect.andThen(
+        access.admit(request, false),
+        Effect.fail(Control.unknownServer(registry)),
+      );
+    }
+    if (endpoint === "healthz") return health(bridge, request);
+
+    const methods = transports[endpoint] ?? {};
+    const handle = methods[request.method];
+    if (handle === undefined)
+      return Effect.fail(Responses.notAllowed(Object.keys(methods).join(", ")));
+
+    const sessionId =
+      request.headers[Streamable.sessionHeader] ?? queryParameter(request, Sse.sessionParameter);
+    const visit = {
+      request,
+      prefix: name === undefined ? "" : `/${name}`,
+      credential: access.credentialOf(request),
+    };
+    const hasSession = sessionId !== undefined && bridge.sessions.get(sessionId) !== undefined;
+    return Effect.flatMap(access.admit(request, hasSession), () => handle(bridge, visit));
+  };
+
+  const route = (request: HttpServerRequest): Outcome => {
+    const refusal = guard.check(request);
+    if (refusal !== undefined) return Effect.fail(refusal);
+    if ("access-control-request-method" in request.headers && request.method === "OPTIONS") {
+      return Effect.succeed(Responses.noContent);
+    }
+
+    const [path = ""] = request.url.split("?", 1);
+    const [, name, endpoint] = serverRoute.exec(path) ?? [];
+    if (endpoint !== undefined && name !== ".well-known") return toServer(request, name, endpoint);
+
+    const control = controls.get(path);
+    if (control === undefined) return Effect.fail(notFound());
+    if (control.method !== request.method) return Effect.fail(Responses.notAllowed(control.method));
+    return Effect.flatMap(access.admit(request, false), () => control.handle(request));
+  };
+
+  return HttpServerRequest.use((request) => {
+    const cors = guard.corsHeaders(request);
+    const response = Effect.catch(route(request), (refusal) =>
+      Effect.succeed(Responses.fromRefusal(refusal)),
+    );
+    return cors === undefined
+      ? response
+      : Effect.map(response, HttpServerResponse.setHeaders(cors));
+  }).pipe(Effect.interruptible);
+});

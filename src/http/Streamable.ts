@@ -1,0 +1,99 @@
+/** The Streamable HTTP transport: POST, GET and DELETE on one URL, for both eras. */
+import * as Effect from "effect/Effect";
+import * as HttpServerResponse from "effect/http/HttpServerResponse";
+import * as Batch from "../bridge/Batch.ts";
+import type { Bridge } from "../bridge/Bridge.ts";
+import * as JsonRpc from "../protocol/JsonRpc.ts";
+import * as Payload from "../protocol/Payload.ts";
+import * as Body from "./Body.ts";
+import * as Delivery from "./Delivery.ts";
+import * as EventStream from "./EventStream.ts";
+import * as ModernHeaders from "./ModernHeaders.ts";
+import * as Responses from "./Responses.ts";
+import { Resumption } from "./Resumption.ts";
+import { newClient, type Visit } from "./Visit.ts";
+
+export const sessionHeader = "mcp-session-id";
+
+const findSession = (bridge: Bridge, id: string) =>
+  Effect.matchEffect(bridge.sessions.find(id), {
+    onFailure: (error) => Effect.fail(Responses.refuseWith(503)(error)),
+    onSuccess: (client) =>
+      client?.transport === "http"
+        ? Effect.succeed(client)
+        : Effect.fail(Responses.unknownSession()),
+  });
+
+/** A new session, even when a stale id comes with the request. */
+const initialize = Effect.fnUntraced(function* (
+  bridge: Bridge,
+  visit: Visit,
+  request: JsonRpc.Request,
+) {
+  const client = newClient(visit.request, "http", true);
+  const id = yield* Effect.mapError(
+    bridge.sessions.add(client),
+    Responses.refuseWith(503, request.id),
+  );
+  const response = yield* Delivery.deliver(bridge, visit, client, request);
+  return HttpServerResponse.setHeader(response, sessionHeader, id);
+});
+
+export const post = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
+  const { request, credential } = visit;
+  const payload = yield* Body.read(request);
+  const isModern = Payload.requestsOf(payload).some((member) =>
+    ModernHeaders.apply(request.headers, member),
+  );
+
+  if (payload._tag === "Invalid") {
+    return Responses.json(JsonRpc.encodeResponse(payload.id, JsonRpc.invalidRequest(payload)), 400);
+  }
+  if (payload._tag === "Batch" && isModern) {
+    const message = "This protocol revision has no batches. Send each request on its own.";
+    return yield* new Responses.Refusal({ status: 400, message });
+  }
+  if (payload._tag === "Request" && isModern) {
+    const fault = ModernHeaders.check(request.headers, payload, bridge.toolDefinition);
+    if (fault !== undefined) return yield* Responses.refuseWith(400, payload.id)(fault);
+  } else if (payload._tag === "Request" && payload.method === "initialize") {
+    return yield* initialize(bridge, visit, payload);
+  }
+
+  const id = isModern ? undefined : request.headers[sessionHeader];
+  const client =
+    id === undefined ? newClient(request, "http", false) : yield* findSession(bridge, id);
+  if (Payload.expectsReply(payload)) return yield* Delivery.deliver(bridge, visit, client, payload);
+
+  yield* Batch.answer(bridge, client, payload, { credential, send: () => false });
+  return Responses.accepted;
+});
+
+const requireSession = (bridge: Bridge, { request }: Visit) => {
+  const id = request.headers[sessionHeader];
+  // 405 tells a client that there is no stream for it. A 400 sends some into a loop.
+  return id === undefined
+    ? Effect.fail(
+        Responses.notAllowed("POST", "POST a request here. GET and DELETE need an Mcp-Session-Id."),
+      )
+    : findSession(bridge, id);
+};
+
+export const get = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
+  const { request } = visit;
+  const client = yield* requireSession(bridge, visit);
+
+  const resumed = (yield* Resumption).find(client, request.headers["last-event-id"] ?? "");
+  if (resumed?.stream.hasNothingAfter(resumed.sequence)) return Responses.noContent;
+  if (resumed !== undefined) return yield* Delivery.streamEvents(request, resumed.stream, resumed);
+
+  const events = yield* EventStream.events(request);
+  const detach = client.attach(events);
+  yield* Effect.addFinalizer(() => Effect.sync(detach));
+  return events.response;
+});
+
+export const remove = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
+  yield* bridge.sessions.end(yield* requireSession(bridge, visit));
+  return HttpServerResponse.empty({ status: 200 });
+});

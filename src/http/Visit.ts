@@ -1,0 +1,36 @@
+/** A request that has passed the guard, with what every route wants to know about it. */
+import type * as Redacted from "effect/Redacted";
+import type { HttpServerRequest } from "effect/http/HttpServerRequest";
+import { Client, shortName } from "../bridge/Client.ts";
+import type { Transport } from "../bridge/Status.ts";
+import * as Mcp from "../protocol/Mcp.ts";
+
+export interface Visit {
+  readonly request: HttpServerRequest;
+  /** `/NAME`, or empty at the root. */
+  readonly prefix: string;
+  /** The caller's own key for the upstream. Never the service's token. */
+  readonly credential: Redacted.Redacted<string> | undefined;
+}
+
+export const queryParameter = ({ url }: HttpServerRequest, name: string): string | undefined => {
+  const start = url.indexOf("?");
+  return start < 0 ? undefined : (new URLSearchParams(url.slice(start)).get(name) ?? undefined);
+};
+
+export const legacyRevisionOf = ({
+  headers,
+}: HttpServerRequest): Mcp.LegacyRevision | undefined => {
+  const revision = headers["mcp-protocol-version"];
+  return Mcp.isLegacyRevision(revision) ? revision : undefined;
+};
+
+/** A client as far as its headers describe it. `initialize`, if it comes, says more. */
+export const newClient = (request: HttpServerRequest, transport: Transport, hasSession: boolean) =>
+  new Client({
+    transport,
+    hasSession,
+    name: shortName(request.headers["user-agent"] ?? "unnamed client"),
+    // The specification's default for each transport.
+    revision: legacyRevisionOf(request) ?? (transport === "http" ? "2025-03-26" : "2024-11-05"),
+  });

@@ -1,0 +1,95 @@
+/** MCP's revisions, and the few shapes that the bridge has to look into. */
+import * as Json from "./Json.ts";
+import * as JsonRpc from "./JsonRpc.ts";
+
+/** The revisions that open with a handshake, oldest first. Revisions compare as strings. */
+export const legacyRevisions = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] as const;
+export const newestLegacyRevision = "2025-11-25";
+/** The revision with no handshake and no sessions. */
+export const modernRevision = "2026-07-28";
+
+export type LegacyRevision = (typeof legacyRevisions)[number];
+export type Revision = LegacyRevision | typeof modernRevision;
+
+export const isLegacyRevision = (value: unknown): value is LegacyRevision =>
+  legacyRevisions.some((revision) => revision === value);
+
+/** Keys in `_meta`. */
+export const Meta = {
+  protocolVersion: "io.modelcontextprotocol/protocolVersion",
+  clientCapabilities: "io.modelcontextprotocol/clientCapabilities",
+  clientInfo: "io.modelcontextprotocol/clientInfo",
+  logLevel: "io.modelcontextprotocol/logLevel",
+  serverInfo: "io.modelcontextprotocol/serverInfo",
+  subscriptionId: "io.modelcontextprotocol/subscriptionId",
+  /** Ours. A server may name the request that caused a question or a log message. */
+  relatedRequestId: "xcode-mcp-bridge/relatedRequestId",
+  /** Ours. A server may choose its question's key in `inputRequests`. */
+  inputKey: "xcode-mcp-bridge/inputKey",
+} as const;
+
+export const metaOf = (params: Json.Members): Json.Members => Json.members(params.get("_meta"));
+
+/** `_meta` is left out when nothing remains in it. */
+export const withMeta = (params: Json.Members, changes: Json.Fields): Json.Members => {
+  const meta = Json.assign(metaOf(params), changes);
+  return Json.assign(params, { _meta: meta.size === 0 ? undefined : Json.fromMembers(meta) });
+};
+
+/** The lists whose changes are announced. */
+export const lists = ["tools", "prompts", "resources"] as const;
+export type List = (typeof lists)[number];
+
+export const listChanged = (list: List) => `notifications/${list}/list_changed`;
+
+export const changedList = (method: string): List | undefined =>
+  lists.find((list) => listChanged(list) === method);
+
+/** Most verbose first. */
+export const logLevels = [
+  "debug",
+  "info",
+  "notice",
+  "warning",
+  "error",
+  "critical",
+  "alert",
+  "emergency",
+] as const;
+export type LogLevel = (typeof logLevels)[number];
+
+export const logLevelOf = (json: Json.Json | undefined): LogLevel | undefined => {
+  const name = Json.string(json);
+  return logLevels.find((level) => level === name);
+};
+
+export const serverName = (handshake: Json.Json | undefined): string | undefined =>
+  Json.string(Json.at(handshake, "serverInfo", "name"));
+
+export const offers = (handshake: Json.Json | undefined, capability: string): boolean =>
+  Json.isObject(Json.at(handshake, "capabilities", capability));
+
+export const toolName = (call: { readonly method: string; readonly params: Json.Members }) =>
+  call.method === "tools/call" ? Json.string(call.params.get("name")) : undefined;
+
+export const textBlock = (text: string): Json.Json => Json.encode({ type: "text", text });
+
+/** The text of the first text block in a tool result's `content`. */
+export const firstText = (content: Json.Json | undefined): string | undefined => {
+  const blocks = Json.elements(content).map(Json.members);
+  return Json.string(
+    blocks.find((block) => Json.string(block.get("type")) === "text")?.get("text"),
+  );
+};
+
+/** A failure that the client shows to its model. */
+export const toolError = (text: string): JsonRpc.Reply =>
+  JsonRpc.result(
+    Json.object({ content: Json.array([textBlock(text)]), isError: Json.encode(true) }),
+  );
+
+export const isToolError = (reply: JsonRpc.Reply): boolean =>
+  reply._tag === "Result" &&
+  // A search is far cheaper than a walk over a large result, and nearly always settles it.
+  reply.result.includes('"isError"') &&
+  Json.isTrue(Json.at(reply.result, "isError"));

@@ -1,0 +1,108 @@
+/** The envelope of 2026-07-28: what each request must carry, and what each reply must. */
+import * as Result from "effect/Result";
+import * as Json from "./Json.ts";
+import * as JsonRpc from "./JsonRpc.ts";
+import * as Mcp from "./Mcp.ts";
+
+export interface Envelope {
+  readonly revision: string;
+  readonly capabilities: Json.Json;
+  readonly clientInfo: Json.Json | undefined;
+  readonly logLevel: Mcp.LogLevel | undefined;
+}
+
+export const supportedRevisions = Json.encode([
+  Mcp.modernRevision,
+  ...Mcp.legacyRevisions.toReversed(),
+]);
+
+/** Legacy clients send `_meta` too, so only the version key tells the eras apart. */
+export const isModern = (params: Json.Members): boolean =>
+  Mcp.metaOf(params).has(Mcp.Meta.protocolVersion);
+
+export const readEnvelope = (params: Json.Members): Result.Result<Envelope, JsonRpc.RpcError> => {
+  const meta = Mcp.metaOf(params);
+  const revision = Json.string(meta.get(Mcp.Meta.protocolVersion));
+  const capabilities = meta.get(Mcp.Meta.clientCapabilities);
+  if (revision === undefined || !Json.isObject(capabilities)) {
+    return Result.fail(
+      JsonRpc.invalidParams(
+        `params._meta needs "${Mcp.Meta.protocolVersion}" (a string) and "${Mcp.Meta.clientCapabilities}" (an object).`,
+      ),
+    );
+  }
+  const logLevel = Mcp.logLevelOf(meta.get(Mcp.Meta.logLevel));
+  if (logLevel === undefined && meta.has(Mcp.Meta.logLevel)) {
+    return Result.fail(
+      JsonRpc.invalidParams(`"${Mcp.Meta.logLevel}" must be one of ${Mcp.logLevels.join(", ")}.`),
+    );
+  }
+  return Result.succeed({
+    revision,
+    capabilities,
+    clientInfo: meta.get(Mcp.Meta.clientInfo),
+    logLevel,
+  });
+};
+
+export const unsupportedRevision = (requested: string) =>
+  new JsonRpc.RpcError({
+    code: JsonRpc.Code.unsupportedVersion,
+    message: `Unsupported protocol version. Use ${Mcp.modernRevision}, or send initialize for an earlier one.`,
+    data: Json.object({ supported: supportedRevisions, requested: Json.encode(requested) }),
+  });
+
+/** The params as a server of the handshake era expects them. Trace and vendor keys stay. */
+export const toLegacyParams = (params: Json.Members): Json.Members =>
+  Mcp.withMeta(Json.assign(params, { inputResponses: undefined, requestState: undefined }), {
+    [Mcp.Meta.protocolVersion]: undefined,
+    [Mcp.Meta.clientCapabilities]: undefined,
+    [Mcp.Meta.clientInfo]: undefined,
+    [Mcp.Meta.logLevel]: undefined,
+  });
+
+const cacheable = new Set([
+  "server/discover",
+  "tools/list",
+  "prompts/list",
+  "resources/list",
+  "resources/templates/list",
+  "resources/read",
+]);
+
+/** A legacy server says nothing of how long a result holds, or for whom. */
+const noCaching = { ttlMs: Json.encode(0), cacheScope: Json.encode("private") };
+
+export const toResult = (
+  resultType: "complete" | "input_required",
+  method: string,
+  result: Json.Json,
+  serverInfo: Json.Json | undefined,
+): JsonRpc.Reply => {
+  const fields = Json.assign(Json.members(result), {
+    resultType: Json.encode(resultType),
+    ...(resultType === "complete" && cacheable.has(method) && noCaching),
+  });
+  return JsonRpc.result(
+    Json.fromMembers(Mcp.withMeta(fields, { [Mcp.Meta.serverInfo]: serverInfo })),
+  );
+};
+
+/** A legacy server's error, without the codes that 2026-07-28 bans or has given a meaning. */
+export const toError = (error: Json.Json, params: Json.Members): JsonRpc.Reply => {
+  const code = Json.number(Json.at(error, "code")) ?? JsonRpc.Code.internal;
+  const changed = (changes: Json.Fields): JsonRpc.Reply => ({
+    _tag: "Error",
+    error: Json.patch(error, changes),
+  });
+
+  if (code === JsonRpc.Code.resourceNotFound) {
+    const data = params.has("uri") && {
+      data: Json.patch(Json.at(error, "data"), { uri: params.get("uri") }),
+    };
+    return changed({ code: Json.encode(JsonRpc.Code.invalidParams), ...data });
+  }
+  return changed(
+    code <= -32020 && code >= -32099 ? { code: Json.encode(JsonRpc.Code.internal) } : {},
+  );
+};

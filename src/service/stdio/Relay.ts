@@ -1,0 +1,140 @@
+/** MCP on stdin and stdout, carried to the running service. Every request gets a reply, service or no service. */
+import type * as Cause from "effect/Cause";
+import * as Effect from "effect/Effect";
+import * as Queue from "effect/Queue";
+import * as Result from "effect/Result";
+import { Stdio } from "effect/Stdio";
+import * as Stream from "effect/Stream";
+import * as Json from "../../protocol/Json.ts";
+import * as JsonRpc from "../../protocol/JsonRpc.ts";
+import * as Limits from "../../protocol/Limits.ts";
+import * as Lines from "../../protocol/Lines.ts";
+import * as Payload from "../../protocol/Payload.ts";
+import * as Link from "./Link.ts";
+import * as Memory from "./Memory.ts";
+import * as Reconnecting from "./Reconnecting.ts";
+
+/** After stdin closes. Enough for `echo … | stdio`, without keeping a dead client's calls for long. */
+const lastRepliesWait = "30 seconds";
+
+export const run = Effect.fnUntraced(function* <R>(target: Effect.Effect<Link.Target, never, R>) {
+  const stdio = yield* Stdio;
+  const output = yield* Queue.bounded<Json.Json, Cause.Done>(16);
+  const memory = Memory.make();
+  const unanswered = new Map<string, JsonRpc.Request>();
+
+  const write = (messages: ReadonlyArray<Json.Json>) =>
+    Effect.asVoid(Queue.offerAll(output, messages));
+
+  const refuse = (id: Json.Json, { code, message }: Pick<JsonRpc.RpcError, "code" | "message">) =>
+    write([JsonRpc.encodeResponse(id, JsonRpc.failure(code, message))]);
+
+  const settle = (id: Json.Json | undefined) => {
+    const key = id === undefined ? "" : JsonRpc.idKey(id);
+    const request = unanswered.get(key);
+    unanswered.delete(key);
+    return request;
+  };
+
+  const fail = (requests: ReadonlyArray<JsonRpc.Request>, message: string) =>
+    Effect.forEach(
+      requests,
+      ({ id }) => (settle(id) ? refuse(id, { code: JsonRpc.Code.internal, message }) : Effect.void),
+      {
+        discard: true,
+      },
+    );
+
+  const noteFromService = (message: JsonRpc.Message) => {
+    if (message._tag === "Response") {
+      const request = settle(message.id);
+      if (request !== undefined && message.reply._tag === "Result") memory.remember(request);
+    } else if (message._tag === "Notification") {
+      const listen = settle(Memory.acknowledgedId(message));
+      if (listen !== undefined) memory.keepListening(listen);
+    }
+  };
+
+  const fromService = (json: Json.Json) => {
+    if (Json.isArray(json)) {
+      Json.elements(json).map(JsonRpc.decode).forEach(noteFromService);
+      return write([json]);
+    }
+    const message = JsonRpc.decode(json);
+    const instead = memory.intercept(message);
+    if (instead === undefined) noteFromService(message);
+    return write(instead ?? [json]);
+  };
+
+  const currentLink = yield* Reconnecting.keep(target, {
+    onMessage: fromService,
+    onOpen: (link) => Effect.forEach(memory.replay(), link.post, { discard: true }),
+    onClose: Effect.suspend(() => fail([...unanswered.values()], Link.lostMessage)),
+  });
+
+  const noteCancellation = (message: JsonRpc.Message) => {
+    const id = JsonRpc.cancelledId(message);
+    if (id === undefined) return;
+    settle(id);
+    memory.stopListening(id);
+  };
+
+  const forward = Effect.fnUntraced(function* (payload: Payload.Payload, line: Json.Json) {
+    const requests = Payload.requestsOf(payload);
+    const repeated = requests.find(({ id }) => unanswered.has(JsonRpc.idKey(id)));
+    if (repeated !== undefined) return yield* refuse(repeated.id, JsonRpc.idInUse());
+
+    Payload.messagesOf(payload).forEach(noteCancellation);
+    const link = yield* Effect.result(currentLink);
+    for (const request of requests) unanswered.set(JsonRpc.idKey(request.id), request);
+    yield* Effect.fromResult(link).pipe(
+      Effect.flatMap(({ post }) => post(line)),
+      Effect.catch(({ message }) => fail(requests, message)),
+    );
+  });
+
+  const fromClient = (frame: Lines.Frame) => {
+    if (frame._tag === "Oversized") {
+      const id = Json.at(Result.getOrUndefined(Json.parse(frame.outline)), "id");
+      return refuse(JsonRpc.isId(id) ? id : JsonRpc.nullId, Payload.tooLarge());
+    }
+    const isBlank = frame.bytes.every((byte) => byte <= 0x20);
+    if (isBlank) return Effect.void;
+
+    const json = Payload.readJson(frame.bytes);
+    if (Result.isFailure(json)) return refuse(JsonRpc.nullId, json.failure);
+    const payload = Payload.fromJson(json.success);
+    if (Result.isFailure(payload)) return refuse(JsonRpc.nullId, payload.failure);
+
+    return payload.success._tag === "Invalid"
+      ? write([JsonRpc.encodeResponse(payload.success.id, JsonRpc.invalidRequest(payload.success))])
+      : forward(payload.success, json.success);
+  };
+
+  const awaitLastReplies = Effect.sleep("20 millis").pipe(
+    Effect.repeat({ until: () => unanswered.size === 0 }),
+    Effect.timeoutOrElse({
+      duration: lastRepliesWait,
+      orElse: () =>
+        fail(
+          [...unanswered.values()],
+          "Stdin was closed, so the call was given up. It may have taken effect.",
+        ),
+    }),
+  );
+
+  yield* Lines.split(stdio.stdin, Limits.requestBytes).pipe(
+    Stream.runForEach(fromClient),
+    Effect.ignore,
+    Effect.andThen(awaitLastReplies),
+    Effect.ensuring(Queue.end(output)),
+    Effect.forkScoped,
+  );
+
+  // Writing fails when the client has gone, which is an ordinary end.
+  yield* Stream.fromQueue(output).pipe(
+    Stream.map((message) => Json.toBytes(`${message}\n`)),
+    Stream.run(stdio.stdout({ endOnDone: false })),
+    Effect.ignore,
+  );
+}, Effect.scoped);

@@ -1,0 +1,92 @@
+/** What is known of a server's handshake and tools. It outlives children, and the service too. */
+import * as Effect from "effect/Effect";
+import * as Option from "effect/Option";
+import * as Stream from "effect/Stream";
+import * as SubscriptionRef from "effect/SubscriptionRef";
+import * as Json from "../protocol/Json.ts";
+import * as Mcp from "../protocol/Mcp.ts";
+import * as CatalogStore from "./CatalogStore.ts";
+import * as Repairs from "./Repairs.ts";
+import type { Rules } from "./Rules.ts";
+import type { Tools } from "./Upstream.ts";
+
+export interface Contents {
+  readonly handshake: Json.Json | undefined;
+  /** As the server sent them. */
+  readonly definitions: ReadonlyArray<Json.Json>;
+  /** As clients get them. */
+  readonly tools: Tools;
+  readonly outputSchemas: ReadonlyMap<string, Json.Json>;
+}
+
+export interface Catalog {
+  readonly current: () => Contents;
+  /** The contents once `isEnough` holds, or as they are after a few seconds. */
+  readonly awaitBriefly: (isEnough: (contents: Contents) => boolean) => Effect.Effect<Contents>;
+  readonly setHandshake: (handshake: Json.Json) => Effect.Effect<void>;
+  /** Tells whether the list changed. */
+  readonly setTools: (definitions: ReadonlyArray<Json.Json>) => Effect.Effect<boolean>;
+}
+
+/** Some clients give up on `initialize` or `tools/list` after 5 seconds. */
+const briefWait = "3 seconds";
+
+export const make = Effect.fnUntraced(function* (identity: object, rules: Rules) {
+  const build = (handshake: Json.Json | undefined, definitions: Contents["definitions"]) => {
+    const tools = new Map<string, Json.Json>();
+    const outputSchemas = new Map<string, Json.Json>();
+    for (const definition of definitions) {
+      const fields = Json.members(definition);
+      const name = Json.string(fields.get("name"));
+      if (name === undefined) continue;
+      tools.set(name, rules.repairTool(Repairs.tool(definition), handshake));
+      const outputSchema = fields.get("outputSchema");
+      if (Json.isObject(outputSchema)) outputSchemas.set(name, outputSchema);
+    }
+    return { handshake, definitions, tools, outputSchemas };
+  };
+
+  const store = yield* CatalogStore.open(identity);
+  const stored = yield* store.load;
+  const contents = yield* SubscriptionRef.make<Contents>(
+    build(stored?.handshake, stored?.tools ?? []),
+  );
+  const current = () => SubscriptionRef.getUnsafe(contents);
+
+  const replace = Effect.fnUntraced(function* (
+    handshake: Json.Json,
+    tools: Contents["definitions"],
+  ) {
+    yield* store.save({ handshake, tools });
+    yield* SubscriptionRef.set(contents, build(handshake, tools));
+  });
+
+  const setHandshake = Effect.fnUntraced(function* (handshake: Json.Json) {
+    if (handshake === current().handshake) return;
+    yield* replace(handshake, Mcp.offers(handshake, "tools") ? current().definitions : []);
+  });
+
+  const setTools = Effect.fnUntraced(function* (definitions: Contents["definitions"]) {
+    const { handshake, definitions: known } = current();
+    const isSame =
+      known.length === definitions.length && known.every((tool, at) => tool === definitions[at]);
+    if (isSame || handshake === undefined) return false;
+    yield* replace(handshake, definitions);
+    return true;
+  });
+
+  const awaitBriefly = (isEnough: (contents: Contents) => boolean) =>
+    Effect.suspend(() =>
+      isEnough(current())
+        ? Effect.succeed(current())
+        : SubscriptionRef.changes(contents).pipe(
+            Stream.filter(isEnough),
+            Stream.runHead,
+            Effect.timeoutOption(briefWait),
+            Effect.map((found) => Option.getOrElse(Option.flatten(found), current)),
+          ),
+    );
+
+  const catalog: Catalog = { current, awaitBriefly, setHandshake, setTools };
+  return catalog;
+});

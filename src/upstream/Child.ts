@@ -1,0 +1,140 @@
+/** A scoped child process, seen as a queue of lines in each direction. */
+import * as Data from "effect/Data";
+import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
+import type { PlatformError } from "effect/PlatformError";
+import * as Queue from "effect/Queue";
+import * as Stream from "effect/Stream";
+import * as ChildProcess from "effect/process/ChildProcess";
+import type { ExitStatus } from "effect/process/ChildProcessSpawner";
+import * as Json from "../protocol/Json.ts";
+import * as Limits from "../protocol/Limits.ts";
+import * as Lines from "../protocol/Lines.ts";
+import * as Stderr from "./Stderr.ts";
+
+export interface Command {
+  readonly command: string;
+  readonly args: ReadonlyArray<string>;
+  /** Added to our own environment. An undefined value takes a variable out. */
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly cwd?: string | undefined;
+  /** Kept out of the log. */
+  readonly secrets: ReadonlyArray<string>;
+}
+
+export class CannotStart extends Data.TaggedError("CannotStart")<{ readonly message: string }> {}
+
+export class ChildEnded extends Data.TaggedError("ChildEnded")<{
+  /** Completes "The server …". */
+  readonly how: string;
+  /** Its last line on stderr, or its own account of the failure. */
+  readonly lastWords?: string | undefined;
+}> {}
+
+/** A message on its way to the child. It is emptied when it is written or withdrawn. */
+export interface Outgoing {
+  line: string;
+}
+
+export interface Child {
+  readonly pid: number;
+  /** Ends with the child's exit, after the last line that it wrote. */
+  readonly frames: Queue.Dequeue<Lines.Frame, ChildEnded>;
+  /** Undefined when the child has left too much unread. */
+  readonly send: (message: Json.Json) => Outgoing | undefined;
+  /** False when it is too late. */
+  readonly withdraw: (outgoing: Outgoing) => boolean;
+}
+
+/** How long the pipes and the exit status get to catch up with whichever of them ended first. */
+const settleTime = "250 millis";
+
+const describeExit = (status: ExitStatus) =>
+  status._tag === "Exited" ? `exited with status ${status.code}` : `was killed by ${status.signal}`;
+
+const cannotStart = ({ command, cwd }: Command, { reason }: PlatformError) => {
+  const subject = reason.module === "FileSystem" ? `its folder '${cwd}'` : "it";
+  const explanations: Partial<Record<typeof reason._tag, string>> = {
+    NotFound: `${subject} was not found`,
+    PermissionDenied: `permission for ${subject} was denied`,
+  };
+  const explanation = explanations[reason._tag] ?? reason.description ?? reason._tag;
+  return new CannotStart({ message: `Cannot start '${command}': ${explanation}.` });
+};
+
+const makeOutbox = Effect.gen(function* () {
+  const queue = yield* Queue.unbounded<Outgoing>();
+  let backlog = 0;
+
+  const send = (message: Json.Json) => {
+    if (backlog > Limits.childBacklogBytes) return undefined;
+    const outgoing = { line: `${Json.escapeLineBreaks(message)}\n` };
+    backlog += outgoing.line.length;
+    Queue.offerUnsafe(queue, outgoing);
+    return outgoing;
+  };
+
+  const takeLine = (outgoing: Outgoing) => {
+    const { line } = outgoing;
+    outgoing.line = "";
+    backlog -= line.length;
+    return line;
+  };
+
+  return {
+    send,
+    withdraw: (outgoing: Outgoing) => takeLine(outgoing) !== "",
+    bytes: Stream.mapArray(Stream.fromQueue(queue), (batch) => [
+      Json.toBytes(batch.map(takeLine).join("")),
+    ]),
+  };
+});
+
+export const spawn = Effect.fnUntraced(function* (command: Command) {
+  const process = yield* ChildProcess.make(command.command, command.args, {
+    env: command.env,
+    extendEnv: true,
+    cwd: command.cwd,
+    // In our process group, so that launchd clears it away even if we are killed.
+    detached: false,
+    forceKillAfter: "2 seconds",
+  }).pipe(Effect.mapError((error) => cannotStart(command, error)));
+
+  const outbox = yield* makeOutbox;
+  const frames = yield* Queue.bounded<Lines.Frame, ChildEnded>(1_024);
+  let lastWords: string | undefined;
+
+  const writer = yield* outbox.bytes.pipe(Stream.run(process.stdin), Effect.forkScoped);
+  const reader = yield* Lines.split(process.stdout, Limits.upstreamMessageBytes).pipe(
+    Stream.runForEachArray((batch) => Queue.offerAll(frames, batch)),
+    Effect.forkScoped,
+  );
+  const logger = yield* Stderr.drain(process.stderr, Stderr.redactor(command.secrets), (line) => {
+    lastWords = line || lastWords;
+  }).pipe(Effect.forkScoped);
+
+  const reportEnd = Effect.gen(function* () {
+    yield* Effect.raceAll([
+      Effect.exit(process.exitStatus),
+      Fiber.await(reader),
+      Fiber.await(writer),
+    ]);
+    const [how] = yield* Effect.all(
+      [
+        process.exitStatus.pipe(
+          Effect.map(describeExit),
+          Effect.timeout(settleTime),
+          Effect.orElseSucceed(() => "closed its end of the connection"),
+        ),
+        // A grandchild can hold the pipes open for good.
+        Effect.timeoutOption(Fiber.awaitAll([reader, logger]), settleTime),
+      ],
+      { concurrency: "unbounded" },
+    );
+    yield* Queue.fail(frames, new ChildEnded({ how, lastWords }));
+  });
+  yield* Effect.forkScoped(reportEnd);
+
+  const child: Child = { pid: process.pid, frames, send: outbox.send, withdraw: outbox.withdraw };
+  return child;
+});

@@ -1,0 +1,35 @@
+/** What we tell the user in each state that is particular to Xcode. */
+import type { Approval } from "../upstream/Rules.ts";
+import type { State } from "../upstream/State.ts";
+
+const setting = "external agents are allowed under Xcode > Settings > Intelligence";
+
+/** Just after Xcode quit it is likely being restarted, so a call may as well wait. */
+export const noXcode = (hasJustQuit: boolean): State => ({
+  name: "waiting-for-xcode",
+  calls: hasJustQuit ? "wait" : "fail",
+  cause: "Xcode is not running.",
+  nextStep: "Open your project in Xcode; the bridge connects by itself.",
+});
+
+export const launching: State = {
+  name: "starting",
+  calls: "wait",
+  cause: "Xcode is launching.",
+  nextStep: "Wait a few seconds.",
+};
+
+export const approval: Approval = {
+  pending: {
+    name: "waiting-for-approval",
+    calls: "wait",
+    cause: "Waiting for approval in Xcode.",
+    nextStep: `Click Allow in Xcode's dialog. If there is none, check that ${setting} and that a project is open, then run \`xcode-mcp-bridge reconnect\`.`,
+  },
+  refused: (lastEnd) => ({
+    name: "refused",
+    calls: "fail",
+    cause: `Xcode keeps closing the connection before approval. ${lastEnd}`,
+    nextStep: `Open a project window, check that ${setting}, then call a tool again in 30 seconds and click Allow.`,
+  }),
+};

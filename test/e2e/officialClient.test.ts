@@ -1,0 +1,67 @@
+import { expect, it } from "vitest";
+import { startBridge } from "../support/bridge.ts";
+import { connect, textOf, transports } from "../support/clients.ts";
+import { inRepository } from "../support/service.mjs";
+import { makeSimulator } from "../support/simulator.ts";
+
+const everything = inRepository(
+  "node_modules/@modelcontextprotocol/server-everything/dist/index.js",
+);
+
+const connectEach = (bridge) =>
+  Promise.all(transports.map((transport) => connect(bridge, transport)));
+
+it("shares one simulated mcpbridge between clients on every transport", async () => {
+  const simulator = makeSimulator();
+  const bridge = await startBridge(["--", ...simulator.command]);
+
+  await Promise.all(
+    (await connectEach(bridge)).map(async (client, index) => {
+      expect(client.getServerVersion()?.name).toBe("xcode-tools");
+      // Once it has the list, the client checks each result against the tool's output schema.
+      await client.listTools();
+      const file = { tabIdentifier: "windowtab1", filePath: `Weather/Client${index}.swift` };
+      const content = `// client ${index}\u2028wrote this`;
+      await client.callTool({ name: "XcodeWrite", arguments: { ...file, content } });
+      const read = await client.callTool({ name: "XcodeRead", arguments: file });
+      expect(read.structuredContent.content).toContain(content);
+    }),
+  );
+
+  expect(simulator.children()).toHaveLength(1);
+  expect(simulator.dialogs()).toHaveLength(1);
+  expect(simulator.received("initialize")).toHaveLength(1);
+});
+
+it("gives each client of server-everything its own replies and progress", async () => {
+  const bridge = await startBridge(["--", process.execPath, everything, "stdio"]);
+
+  await Promise.all(
+    (await connectEach(bridge)).map(async (client, index) => {
+      const messages = Array.from(
+        { length: 20 },
+        (_, count) => `client ${index} says ${count} 你好`,
+      );
+      const echoes = messages.map((message) =>
+        client.callTool({ name: "echo", arguments: { message } }),
+      );
+      expect((await Promise.all(echoes)).map(textOf)).toEqual(
+        messages.map((text) => `Echo: ${text}`),
+      );
+
+      const steps = index + 3;
+      const totals = new Set();
+      await client.callTool(
+        { name: "trigger-long-running-operation", arguments: { duration: 1, steps } },
+        undefined,
+        { onprogress: ({ total }) => totals.add(total) },
+      );
+      expect(totals).toEqual(new Set([steps]));
+
+      const { resources } = await client.listResources();
+      const { contents } = await client.readResource({ uri: resources[0].uri });
+      expect(contents[0].uri).toBe(resources[0].uri);
+      expect((await client.listPrompts()).prompts).not.toHaveLength(0);
+    }),
+  );
+});
