@@ -8,9 +8,9 @@ import { folderState } from "../fixtures/simulator/state.mjs";
 import { makeSimulator, simulatorCommand, type SimulatorOptions } from "./simulator.ts";
 
 const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
-const exec = (command: string[]) => `exec ${command.map(quote).join(" ")}`;
+export const exec = (command: string[]) => `exec ${command.map(quote).join(" ")}`;
 
-function writeScript(path: string, body: string) {
+export function writeScript(path: string, body: string) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, `#!/bin/sh\n${body}\n`, { mode: 0o755 });
 }
