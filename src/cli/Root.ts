@@ -1,8 +1,18 @@
 import * as Command from "effect/cli/Command";
 import * as Product from "../config/Product.ts";
+import { doctor } from "./Doctor.ts";
+import { install } from "./Install.ts";
+import { logs } from "./Logs.ts";
+import { reconnect } from "./Reconnect.ts";
+import { reload } from "./Reload.ts";
+import { restart } from "./Restart.ts";
 import { serve } from "./Serve.ts";
 import { serveFlags, toSettings } from "./ServeFlags.ts";
+import { start } from "./Start.ts";
+import { status } from "./Status.ts";
 import { stdio } from "./Stdio.ts";
+import { stop } from "./Stop.ts";
+import { uninstall } from "./Uninstall.ts";
 
 export const root = Command.make(Product.name, serveFlags, (flags) =>
   serve(toSettings(flags)),
@@ -10,5 +20,17 @@ export const root = Command.make(Product.name, serveFlags, (flags) =>
   Command.withDescription(
     "Share one Xcode mcpbridge, or any stdio MCP server, with every MCP client. With no subcommand, runs the service in the foreground.",
   ),
-  Command.withSubcommands([stdio]),
+  Command.withSubcommands([
+    install,
+    uninstall,
+    start,
+    stop,
+    restart,
+    status,
+    logs,
+    reconnect,
+    reload,
+    doctor,
+    stdio,
+  ]),
 );

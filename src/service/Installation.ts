@@ -5,6 +5,8 @@ import * as Option from "effect/Option";
 import * as Schema from "effect/Schema";
 import { join } from "node:path";
 import { Home } from "../config/Home.ts";
+import * as PrivateFile from "../config/PrivateFile.ts";
+import * as Product from "../config/Product.ts";
 import { defaultHost, defaultPort } from "../config/Settings.ts";
 import * as Launcher from "./Launcher.ts";
 import type { Address } from "./Listener.ts";
@@ -20,8 +22,29 @@ export const Installation = Schema.Struct({
   script: Schema.String,
   args: Schema.Array(Schema.String),
   folder: Schema.String,
+  /** Of a service in the background. It may have ended since. */
+  pid: Schema.optionalKey(Schema.Int.check(Schema.isGreaterThan(1))),
 });
 export type Installation = typeof Installation.Type;
+
+/** The part that follows from the options. */
+export type Plan = Pick<Installation, "host" | "port" | "args" | "folder">;
+
+export const make = (
+  manager: Installation["manager"],
+  { node, script }: Launcher.Launcher,
+  { host, port, args, folder }: Plan,
+): Installation => ({
+  format: 1,
+  manager,
+  version: Product.version,
+  host,
+  port,
+  node,
+  script,
+  args,
+  folder,
+});
 
 const Stored = Schema.fromJsonString(Installation);
 
@@ -33,6 +56,11 @@ export const read = Effect.gen(function* () {
   const text = yield* fs.readFileString(yield* path);
   return yield* Schema.decodeEffect(Stored)(text);
 }).pipe(Effect.option);
+
+export const toText = (installation: Installation) => `${JSON.stringify(installation, null, 2)}\n`;
+
+export const write = (installation: Installation) =>
+  Effect.flatMap(path, (file) => PrivateFile.write(file, toText(installation)));
 
 /** Where the service is, or would be. A port that was asked for wins. */
 export const address = Effect.fnUntraced(function* (

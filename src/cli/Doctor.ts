@@ -1,0 +1,24 @@
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Command from "effect/cli/Command";
+import { Problem } from "../config/Problem.ts";
+import * as Doctor from "../service/doctor/Doctor.ts";
+import * as Report from "../service/doctor/Report.ts";
+import { json, printJson } from "./JsonFlag.ts";
+import { port } from "./ServeFlags.ts";
+
+export const doctor = Command.make(
+  "doctor",
+  { json, port },
+  Effect.fnUntraced(function* (flags) {
+    const report = yield* Doctor.examine(flags.port);
+    yield* flags.json ? printJson(report) : Console.log(Report.render(report));
+    // The report has said it all; only the exit code is left.
+    if (!report.ok) return yield* new Problem({ message: "" });
+  }),
+).pipe(
+  Command.withShortDescription("Find what is wrong, and print the fix"),
+  Command.withDescription(
+    "Find what is wrong, and print the fix. Exits with 1 if a check fails. The output is safe to paste into a bug report.",
+  ),
+);

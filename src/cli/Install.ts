@@ -1,0 +1,47 @@
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Command from "effect/cli/Command";
+import * as Flag from "effect/cli/Flag";
+import * as Control from "../service/Control.ts";
+import * as Installer from "../service/launchd/Installer.ts";
+import { announce } from "./Announce.ts";
+import { serveFlags, toSettings } from "./ServeFlags.ts";
+
+const variables = Flag.String("env").pipe(
+  Flag.withMetavar("NAME"),
+  Flag.withDescription("Give the service this variable of your shell; may be repeated"),
+  Flag.atLeast(0),
+);
+
+const verbs = { installed: "Installed", updated: "Updated", unchanged: "Already installed:" };
+
+export const install = Command.make(
+  "install",
+  { variables, ...serveFlags },
+  Effect.fnUntraced(function* (flags) {
+    const result = yield* Installer.install(toSettings(flags), flags.variables);
+    const { service, outcome, installation, environment } = result;
+    // The job is the same, but the config file may not be.
+    if (outcome === "unchanged") yield* Control.reload(service);
+    yield* announce(verbs[outcome], service);
+
+    if (flags.command.length > 0) {
+      const names = Object.keys({ ...environment.plain, ...environment.secret }).join(", ");
+      yield* Console.log(`\nThe command runs in ${installation.folder}, so keep that folder.`);
+      yield* Console.log(`Of your variables it gets ${names}. Add others with --env NAME.`);
+    }
+    yield* Console.log("\nNext, add it to your MCP clients: xcode-mcp-bridge connect");
+  }),
+).pipe(
+  Command.withShortDescription("Run the service now and at every login, under launchd"),
+  Command.withDescription(
+    "Run the service now and at every login, under launchd. Run it again to upgrade or to change options. If nothing changed, nothing restarts; if the new service fails to start, the old one comes back.",
+  ),
+  Command.withExamples([
+    { command: "xcode-mcp-bridge install", description: "Share Xcode on port 3811" },
+    {
+      command: "xcode-mcp-bridge install --env API_KEY -- node server.js",
+      description: "Share another server, with a variable that it needs",
+    },
+  ]),
+);

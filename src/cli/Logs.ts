@@ -1,0 +1,36 @@
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import * as Stream from "effect/Stream";
+import * as Command from "effect/cli/Command";
+import * as Flag from "effect/cli/Flag";
+import { Home } from "../config/Home.ts";
+import * as FileProblem from "../service/FileProblem.ts";
+import * as Logs from "../service/Logs.ts";
+
+const follow = Flag.Boolean("follow").pipe(
+  Flag.withAlias("f"),
+  Flag.withDescription("Keep printing new lines until Ctrl-C"),
+  Flag.withDefault(false),
+);
+
+const lines = Flag.Int("lines").pipe(
+  Flag.withAlias("n"),
+  Flag.withMetavar("N"),
+  Flag.withDescription("How many of the last lines to print (default 50)"),
+  Flag.withSchema(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0))),
+  Flag.withDefault(50),
+);
+
+export const logs = Command.make("logs", { follow, lines }, (flags) =>
+  Effect.gen(function* () {
+    const { logFile } = yield* Home;
+    const { lines, next } = yield* Logs.tail(logFile, flags.lines);
+    if (lines.length > 0) yield* Console.log(lines.join("\n"));
+    else if (next.size === 0) yield* Console.error(`Nothing has been logged to ${logFile} yet.`);
+
+    const crashes = yield* Logs.end(yield* Logs.crashFile);
+    if (crashes.size > 0) yield* Console.error(`Node also wrote to ${crashes.file}.`);
+    if (flags.follow) yield* Stream.runForEach(Logs.follow(next), (line) => Console.log(line));
+  }).pipe(FileProblem.explain),
+).pipe(Command.withDescription("Print the end of the service's log"));

@@ -1,0 +1,20 @@
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Argument from "effect/cli/Argument";
+import * as Command from "effect/cli/Command";
+import * as Control from "../service/Control.ts";
+import { port } from "./ServeFlags.ts";
+
+const server = Argument.String("server").pipe(
+  Argument.withDescription("The server to reconnect, if not the default one"),
+  Argument.optional,
+);
+
+export const reconnect = Command.make(
+  "reconnect",
+  { port, server },
+  Effect.fnUntraced(function* (flags) {
+    const service = yield* Control.find(flags.port);
+    yield* Console.log(yield* Control.reconnect(service, flags.server));
+  }),
+).pipe(Command.withDescription("Replace a server's child process; Xcode may ask again"));

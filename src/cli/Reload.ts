@@ -1,0 +1,9 @@
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Command from "effect/cli/Command";
+import * as Control from "../service/Control.ts";
+import { port } from "./ServeFlags.ts";
+
+export const reload = Command.make("reload", { port }, (flags) =>
+  Control.find(flags.port).pipe(Effect.flatMap(Control.reload), Effect.flatMap(Console.log)),
+).pipe(Command.withDescription("Apply a changed config file, leaving unchanged servers alone"));

@@ -1,0 +1,9 @@
+import * as Effect from "effect/Effect";
+import * as Command from "effect/cli/Command";
+import * as Lifecycle from "../service/Lifecycle.ts";
+import { announce } from "./Announce.ts";
+import { port } from "./ServeFlags.ts";
+
+export const restart = Command.make("restart", { port }, (flags) =>
+  Effect.flatMap(Lifecycle.restart(flags.port), (service) => announce("Restarted", service)),
+).pipe(Command.withDescription("Restart the service with the same options; Xcode will ask again"));

@@ -1,0 +1,19 @@
+import * as Effect from "effect/Effect";
+import * as Command from "effect/cli/Command";
+import * as Lifecycle from "../service/Lifecycle.ts";
+import { announce } from "./Announce.ts";
+import { serveFlags, toSettings } from "./ServeFlags.ts";
+
+export const start = Command.make(
+  "start",
+  serveFlags,
+  Effect.fnUntraced(function* (flags) {
+    const { service, wasRunning } = yield* Lifecycle.start(toSettings(flags));
+    yield* announce(wasRunning ? "Already running:" : "Started", service);
+  }),
+).pipe(
+  Command.withShortDescription("Start the installed service, or run one in the background"),
+  Command.withDescription(
+    "Start the installed service. If none is installed, run one in the background with these options.",
+  ),
+);

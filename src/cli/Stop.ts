@@ -1,0 +1,22 @@
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Option from "effect/Option";
+import * as Command from "effect/cli/Command";
+import * as Lifecycle from "../service/Lifecycle.ts";
+import { port } from "./ServeFlags.ts";
+
+const messages = {
+  launchd: "Stopped until your next login, or `xcode-mcp-bridge start`.",
+  background: "Stopped.",
+};
+
+export const stop = Command.make(
+  "stop",
+  { port },
+  Effect.fnUntraced(function* (flags) {
+    const stopped = yield* Lifecycle.stop(flags.port);
+    yield* Console.log(
+      Option.isSome(stopped) ? messages[stopped.value.manager] : "The service is not running.",
+    );
+  }),
+).pipe(Command.withDescription("Stop the service"));

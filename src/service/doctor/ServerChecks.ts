@@ -1,0 +1,70 @@
+/** Checks of each server that the service shares: its state, then a handshake on each transport. */
+import * as Effect from "effect/Effect";
+import type { ServerStatus } from "../../bridge/Status.ts";
+import type * as Listener from "../Listener.ts";
+import * as LocalHttp from "../LocalHttp.ts";
+import { count, stateName } from "../StatusText.ts";
+import * as Check from "./Check.ts";
+import * as Handshake from "./Handshake.ts";
+
+/** These clear once the user opens Xcode or clicks Allow. Nothing is broken. */
+const waiting: ReadonlyArray<ServerStatus["state"]["name"]> = [
+  "starting",
+  "waiting-for-xcode",
+  "waiting-for-approval",
+];
+
+const state = Effect.fnUntraced(function* (service: Listener.Service, server: ServerStatus) {
+  const { name, kind, state } = server;
+  const check = Check.named(`server ${name}`);
+  const seeStatus = `Run \`xcode-mcp-bridge status ${name}\` for the cause.`;
+
+  if (state.name !== "ready") {
+    const report = waiting.includes(state.name) ? check.warn : check.fail;
+    // Another server's cause may quote its command or its output, which is not safe to paste.
+    return kind === "xcode"
+      ? report(state.cause, state.nextStep ?? "Wait a moment, then run this again.")
+      : report(`Its state is "${stateName(server)}".`, seeStatus);
+  }
+  // A list of tools may come from the service's cache. This reaches the server itself.
+  const health = yield* Effect.option(LocalHttp.send(`${service.origin}/${name}/healthz`));
+  return health._tag === "Some" && health.value.status === 200
+    ? check.ok("Ready, and answering.")
+    : check.fail("It was ready, but does not answer now.", seeStatus);
+});
+
+const handshake = <R>(name: string, attempt: Effect.Effect<number, Handshake.Failed, R>) => {
+  const check = Check.named(name);
+  return Effect.match(attempt, {
+    onSuccess: (tools) =>
+      tools > 0
+        ? check.ok(`Shook hands and listed ${count(tools, "tool")}.`)
+        : check.warn("Shook hands, but there are no tools.", "Check --allow-tool and --deny-tool."),
+    onFailure: ({ reason }) =>
+      check.fail(
+        `The handshake and list failed: ${reason}.`,
+        "See `xcode-mcp-bridge logs`, then try `xcode-mcp-bridge restart`.",
+      ),
+  });
+};
+
+export const run = Effect.fnUntraced(function* (
+  service: Listener.Service,
+  port: number,
+  server: ServerStatus,
+) {
+  const { name } = server;
+  const health = yield* state(service, server);
+  if (health.status !== "ok") {
+    return [health, Check.named(`${name} transports`).skip("The server is not ready.")];
+  }
+  const handshakes = yield* Effect.all(
+    [
+      handshake(`${name} over HTTP`, Handshake.overHttp(service, name)),
+      handshake(`${name} over SSE`, Handshake.overSse(service, name)),
+      handshake(`${name} over stdio`, Handshake.overStdio(port, name)),
+    ],
+    { concurrency: "unbounded" },
+  );
+  return [health, ...handshakes];
+});

@@ -1,0 +1,4 @@
+declare module "*.plist" {
+  const text: string;
+  export default text;
+}

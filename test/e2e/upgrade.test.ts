@@ -1,0 +1,53 @@
+import { chmodSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { freePort, makeUser } from "../support/user.ts";
+
+test("installing again restarts nothing unless something changed", async () => {
+  const user = await makeUser();
+  const first = await user.run("install", "--port", user.port);
+  expect(first.status).toBe(0);
+  expect(first.stdout).toContain("Xcode is not running");
+  const pid = await user.answering();
+
+  const otherTerminal = { PATH: `${user.mac.bin}:/opt/other:/usr/bin:/bin`, TERM_SESSION_ID: "2" };
+  const again = await user.runWith(otherTerminal, "install", "--port", user.port);
+  expect(again.stdout).toContain("Already installed");
+  expect(await user.answering()).toBe(pid);
+
+  const port = await freePort();
+  expect((await user.run("install", "--port", port)).stdout).toContain("Updated");
+  expect(await user.answering()).toBeUndefined();
+  expect((await user.status()).url).toBe(`http://127.0.0.1:${port}`);
+});
+
+test("an upgrade that does not come up is rolled back", async () => {
+  const user = await makeUser();
+  await user.run("install", "--port", user.port);
+  const files = () =>
+    [user.plistFile, join(user.state, "xcode-mcp-bridge.mjs")].map((file) =>
+      readFileSync(file, "utf8"),
+    );
+  const before = files();
+
+  user.beforeServing('console.error("A bad release"); process.exit(1);');
+  const upgrade = await user.run("install", "--port", await freePort());
+
+  expect(upgrade.status).toBe(1);
+  expect(upgrade.stderr).toMatch(/A bad release\n.*previous service.*running again/);
+  expect(files().map((text, index) => text === before[index])).toEqual([true, true]);
+  expect((await user.status()).url).toBe(`http://127.0.0.1:${user.port}`);
+});
+
+test("a file that cannot be written leaves the running service alone", async () => {
+  const user = await makeUser();
+  await user.run("install", "--port", user.port);
+  const pid = await user.answering();
+
+  chmodSync(dirname(user.plistFile), 0o500);
+  const refused = await user.run("install", "--port", await freePort());
+  chmodSync(dirname(user.plistFile), 0o700);
+
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining("LaunchAgents") });
+  expect((await user.status()).pid).toBe(pid);
+});
