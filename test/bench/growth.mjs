@@ -1,0 +1,92 @@
+/** This service alone: how its cost grows with the job, and what it costs at rest. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "../load/clients.mjs";
+import { startServer } from "../load/measured.mjs";
+import { ours } from "./contenders.mjs";
+import { megabytes, printTable, withSpread } from "./report.mjs";
+import * as work from "./workloads.mjs";
+
+/** Runs `measure` on a fresh service each round. It gives a row of numbers; this gives the row's cells. */
+async function sample(rounds, measure) {
+  const rows = [];
+  while (rows.length < rounds) {
+    const server = await startServer(ours);
+    const client = await connect("mcp", server.port);
+    await work.echo(client);
+    rows.push(await measure(server, client));
+    client.destroy();
+    await server.stop();
+  }
+  return rows[0].map((_, column) => withSpread(rows.map((row) => row[column])));
+}
+
+const withClients = (count) => async (server) => {
+  const began = performance.now();
+  const clients = await Promise.all(
+    Array.from({ length: count }, () => connect("mcp", server.port)),
+  );
+  await Promise.all(clients.map((client) => client.listen()));
+  const connectMillis = performance.now() - began;
+  const { rss } = await server.usage();
+
+  await work.cpuMicrosPerCall(server, clients, 10_000);
+  const cpu = await work.cpuMicrosPerCall(server, clients, 10_000);
+  for (const client of clients) client.destroy();
+  return [connectMillis, megabytes(rss), cpu];
+};
+
+const withResult = (bytes) => async (server, client) => {
+  const before = await server.usage();
+  const millis = await work.fetchLog(client, bytes);
+  const after = await server.usage();
+  return [
+    millis,
+    (after.cpuMicros - before.cpuMicros) / 1e3,
+    megabytes(after.peakRss - before.rss),
+  ];
+};
+
+async function atRest(server) {
+  const began = performance.now();
+  const adapter = await connect("stdio", server.port);
+  const startMillis = performance.now() - began;
+  await work.echo(adapter);
+  const { rss } = await adapter.usage();
+
+  // V8 tidies up once, about 8 s after a process goes quiet.
+  await sleep(10_000);
+  const before = await server.usage();
+  await sleep(10_000);
+  const idleMicros = (await server.usage()).cpuMicros - before.cpuMicros;
+  await adapter.destroy();
+  return [startMillis, megabytes(rss), (idleMicros / 10e6) * 100];
+}
+
+async function printRows(rounds, headings, jobs) {
+  const rows = [];
+  for (const [title, measure] of jobs) rows.push([title, ...(await sample(rounds, measure))]);
+  printTable(headings, rows);
+}
+
+export async function measureGrowth(rounds) {
+  await printRows(
+    rounds,
+    ["Clients", "All connected (ms)", "Memory (MB)", "CPU per call, all calling (µs)"],
+    [10, 100, 1_000].map((count) => [count, withClients(count)]),
+  );
+  await printRows(
+    rounds,
+    ["Result (MB)", "End to end (ms)", "The service's CPU (ms)", "Peak memory added (MB)"],
+    [0.8, 8, 80].map((size) => [size, withResult(size * 1e6)]),
+  );
+  await printRows(
+    Math.min(rounds, 3),
+    [
+      "",
+      "`stdio`: start to first reply (ms)",
+      "`stdio`: memory (MB)",
+      "Service at rest (% of a core)",
+    ],
+    [["Two clients connected", atRest]],
+  );
+}

@@ -1,0 +1,28 @@
+/** npm run bench [-- --rounds N] [--only comparison|growth] */
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { compare } from "./comparison.mjs";
+import { installPeers } from "./contenders.mjs";
+import { measureGrowth } from "./growth.mjs";
+
+const { values } = parseArgs({
+  options: { rounds: { type: "string", default: "5" }, only: { type: "string" } },
+});
+const rounds = Number(values.rounds);
+
+setTimeout(
+  () => {
+    console.error("The benchmark is stuck, and has been stopped.");
+    process.exit(1);
+  },
+  rounds * 10 * 60_000,
+).unref();
+
+const machine = `${cpus().length} × ${cpus()[0].model}, ${process.platform}, Node ${process.version}`;
+console.log(`Medians of ${rounds} rounds (lowest–highest) on ${machine}.\n`);
+
+if (values.only !== "growth") {
+  installPeers();
+  await compare(rounds);
+}
+if (values.only !== "comparison") await measureGrowth(rounds);

@@ -1,0 +1,33 @@
+import { expect, it } from "vitest";
+import * as Lines from "../../src/protocol/Lines.ts";
+import { forEachSeed, inChunks, jsonText, objectText, stringText } from "./generators.ts";
+
+function frame(random, text, maxBytes) {
+  const framer = Lines.makeFramer(maxBytes);
+  return [...inChunks(random, Buffer.from(text)).flatMap(framer.push), ...framer.finish()];
+}
+
+it("gives the same lines however the bytes are split, and marks those over the limit", () => {
+  forEachSeed((random) => {
+    const text = random.several(6, () => jsonText(random, 1)).join("\n");
+    const maxBytes = 1 + random.below(60);
+    const expected = text
+      .split("\n")
+      .filter((line) => line !== "")
+      .map((line) => (Buffer.byteLength(line) > maxBytes ? "oversized" : line));
+
+    const frames = frame(random, text, maxBytes);
+    expect(frames.map((found) => found.bytes?.toString() ?? "oversized")).toEqual(expected);
+  });
+});
+
+it("still finds the id of a line over the limit, wherever it stands", () => {
+  forEachSeed((random) => {
+    const id = random.pick(["7", stringText(random)]);
+    const members = ['"jsonrpc":"2.0"', `"result":${objectText(random).replaceAll("\n", "")}`];
+    members.splice(random.below(3), 0, `"id":${id}`);
+
+    const [{ outline }] = frame(random, `{${members.join(",")}}\n`, 10);
+    expect(JSON.parse(outline)).toEqual({ jsonrpc: "2.0", id: JSON.parse(id), result: {} });
+  });
+});
