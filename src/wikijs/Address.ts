@@ -13,12 +13,6 @@ const lostInUrls = /[\p{Cc}\\"|<>:*?.]/u;
 const routes =
   /^(login|logout|register|verify|favicons|fonts|img|js|svg|graphql|healthz|_assets|_userav)$/i;
 
-/** The wiki's address with no trailing slash, also when given as that of its GraphQL endpoint. */
-export const base = (url: string): string => {
-  const { origin, pathname } = new URL(url);
-  return origin + pathname.replace(/(\/graphql)?\/*$/, "");
-};
-
 export const label = ({ locale, path }: Place): string => `${locale}/${path}`;
 
 /** The locale is always there, or a first folder of two letters would be taken for one. */

@@ -18,13 +18,15 @@ const character = (whole: string, name: string): string => {
 const attribute = (attributes: string, name: string): string =>
   attributes.split(` ${name}="`, 2)[1]?.split('"', 1)[0] ?? "";
 
+const image = (alt: string, src: string) => `![${alt}](${src.startsWith("data:") ? "" : src})`;
+
 const opening = (name: string, attributes: string): string => {
   if (/^h[1-6]$/.test(name)) return `\n\n${"#".repeat(Number(name[1]))} `;
   if (name === "pre") return "\n```\n";
   if (name === "li") return "\n- ";
   if (name === "br" || name === "tr") return "\n";
   if (name === "td" || name === "th") return "| ";
-  if (name === "img") return `![${attribute(attributes, "alt")}]`;
+  if (name === "img") return image(attribute(attributes, "alt"), attribute(attributes, "src"));
   return blocks.test(name) ? "\n" : "";
 };
 

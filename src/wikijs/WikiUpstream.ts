@@ -11,7 +11,7 @@ import type { WikijsSource } from "../config/ServerSpec.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import type { Call, Upstream } from "../upstream/Upstream.ts";
-import * as Address from "./Address.ts";
+
 import * as Health from "./Health.ts";
 import * as Limits from "./Limits.ts";
 import * as Session from "./Session.ts";
@@ -68,7 +68,7 @@ const progressTo = (call: Call) => (progress: number, total: number) =>
 export const make = Effect.fnUntraced(function* (
   source: WikijsSource,
 ): Effect.fn.Return<Upstream, never, Scope.Scope> {
-  const transport = yield* Transport.make(Address.base(source.url));
+  const transport = yield* Transport.make(source.url);
   const health = yield* Health.make(transport);
   const cache = yield* TextCache.make(Limits.cachedCharacters);
   const services = Context.make(TextCache.TextCache, cache).pipe(
