@@ -9,7 +9,7 @@ export interface Place {
 
 const localeLike = /^[a-z]{2}(-[a-z]{2})?$/i;
 /** Wiki.js drops these from a URL, and so would serve another page or none. */
-const lostInUrls = /[\p{Cc}\\"|<>:*?.]/u;
+const lostInUrls = /[\p{Cc}\p{Surrogate}\\"|<>:*?.]/u;
 const routes =
   /^(login|logout|register|verify|favicons|fonts|img|js|svg|graphql|healthz|_assets|_userav)$/i;
 

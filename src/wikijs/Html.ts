@@ -1,9 +1,12 @@
 /** The readable text of a page's HTML, with its headings, lists, links and code marked as in Markdown. */
+import { clamp } from "effect/Number";
 
 const hidden = /<!--[^]*?(?:-->|$)|<(script|style)\b[^]*?(?:<\/\1>|$)/gi;
 const headingAnchor = /<a [^<>]*>¶<\/a> ?/g;
+/** Line breaks that only lay out the markup of a table, a list or a code block. */
+const layout = /\n(?=<\/?(?:t[dhr]|thead|tbody|li)\b|<\/[uo]l>|<[uo]l>\n<li>|<\/code><\/pre>)/g;
 const tag = /<(\/?)([a-z][\w-]*)(\s[^<>]*|\/)?>/gi;
-const blocks = /^(p|div|ul|ol|table|blockquote|figure|details|summary|hr|dt|dd)$/;
+const blocks = /^(p|div|table|blockquote|figure|details|summary|hr|dt|dd)$/;
 
 const entities = new Map(
   Object.entries({ amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: " " }),
@@ -23,7 +26,7 @@ const image = (alt: string, src: string) => `![${alt}](${src.startsWith("data:")
 const opening = (name: string, attributes: string): string => {
   if (/^h[1-6]$/.test(name)) return `\n\n${"#".repeat(Number(name[1]))} `;
   if (name === "pre") return "\n```\n";
-  if (name === "li") return "\n- ";
+
   if (name === "br" || name === "tr") return "\n";
   if (name === "td" || name === "th") return "| ";
   if (name === "img") return image(attribute(attributes, "alt"), attribute(attributes, "src"));
@@ -36,20 +39,31 @@ const closing = (name: string): string => {
   return blocks.test(name) || /^h[1-6]$/.test(name) ? "\n" : "";
 };
 
-export const toText = (html: string): string => {
+/** Turns each tag of one document into its mark, minding the link and the lists that it is in. */
+const marker = () => {
   let href = "";
-  const mark = (_: string, slash: string, element: string, attributes = "") => {
+  let listDepth = 0;
+  return (_: string, slash: string, element: string, attributes = "") => {
     const name = element.toLowerCase();
+    if (name === "ul" || name === "ol") {
+      listDepth = Math.max(0, listDepth + (slash ? -1 : 1));
+      return listDepth === 0 ? "\n" : "";
+    }
+    if (name === "li" && !slash)
+      return `\n${"  ".repeat(clamp(listDepth - 1, { minimum: 0, maximum: 8 }))}- `;
     if (name !== "a") return slash ? closing(name) : opening(name, attributes);
     if (slash) return href && `](${href})`;
     href = attribute(attributes, "href");
     return href && "[";
   };
-  return html
+};
+
+export const toText = (html: string): string =>
+  html
     .replace(hidden, "")
     .replace(headingAnchor, "")
-    .replace(tag, mark)
+    .replace(layout, "")
+    .replace(tag, marker())
     .replace(/&(#x[\da-f]{1,6}|#\d{1,7}|[a-z]{2,4});/gi, character)
     .replace(/\n{3,}/g, "\n\n")
     .trim();
-};

@@ -78,6 +78,7 @@ const headings = (text: string, format: string): Iterable<Heading> => {
 const slug = (title: string): string =>
   title
     .toLowerCase()
+    .replace(/\]\([^()]*\)/g, "")
     .replace(/[^\p{L}\p{N}\s_~-]/gu, "")
     .trim()
     .replace(/[\s-]+/g, "-");

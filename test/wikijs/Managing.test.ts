@@ -38,6 +38,7 @@ describe("create_page", () => {
     "aaa//b",
     "aaa\\b",
     "c#",
+    "half\ud800",
   ])("refuses the path %j, as does move_page", async (path) => {
     const { fail, wiki } = await setUp();
     expect(await fail("create_page", { ...note, path })).toContain("Choose another path");

@@ -19,6 +19,7 @@ describe("an outline", () => {
       "# 部署 步骤\n# Same\n# Same\n# 1. First",
       ["1 部署-步骤", "1 same", "1 same-1", "1 h-1-first"],
     ],
+    ["markdown", "# C++ / v1.2 [link](/en/home)", ["1 c-v12-link"]],
     ["html", '<h1 id="x">A <b>b</b></h1><p>text</p><H2>R&amp;D</H2>', ["1 a-b", "2 rd"]],
     ["asciidoc", "= A\n\n----\n== no\n----\n\n== B", ["1 a", "2 b"]],
   ])("of %s %j", (format, text, expected) => {
@@ -36,12 +37,12 @@ describe("an outline", () => {
 });
 
 it.each([
-  ["<ul><li>a</li><li>b</li></ul>", "- a\n- b"],
+  ["<ul>\n<li>a\n<ul>\n<li>b</li>\n</ul>\n</li>\n<li>c</li>\n</ul>", "- a\n  - b\n- c"],
   [
-    "<table><tr><th>a</th><th>b</th></tr><tr><td>1</td><td>2</td></tr></table>",
+    "<table><tr>\n<th>a</th>\n<th>b</th>\n</tr>\n<tr><td>1</td><td>2</td></tr></table>",
     "| a | b \n| 1 | 2",
   ],
-  ["<pre><code>if (a &lt; b)\n  go()</code></pre>", "```\nif (a < b)\n  go()\n```"],
+  ["<pre><code>if (a &lt; b)\n  go()\n</code></pre>", "```\nif (a < b)\n  go()\n```"],
   [
     '<a class="x" href="/y?a=1&amp;b=2">link</a> <img src="z.png" alt="chart">',
     "[link](/y?a=1&b=2) ![chart](z.png)",
