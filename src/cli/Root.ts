@@ -1,5 +1,7 @@
 import * as Command from "effect/cli/Command";
 import * as Product from "../config/Product.ts";
+import { connect } from "./Connect.ts";
+import { disconnect } from "./Disconnect.ts";
 import { doctor } from "./Doctor.ts";
 import { install } from "./Install.ts";
 import { logs } from "./Logs.ts";
@@ -23,6 +25,8 @@ export const root = Command.make(Product.name, serveFlags, (flags) =>
   Command.withSubcommands([
     install,
     uninstall,
+    connect,
+    disconnect,
     start,
     stop,
     restart,

@@ -43,7 +43,7 @@ const commandWords = (command: string) => {
   if (!/^[\w.-]+\s/.test(command)) return Effect.succeed([command]);
   return /["']/.test(command)
     ? Effect.fail(Mistake.at(["command"], `Name only the program here, and the rest in "args".`))
-    : Effect.succeed(command.trim().split(/\s+/));
+    : Effect.succeed(command.split(/\s+/));
 };
 
 const readEnvFile = Effect.fnUntraced(function* (file: string) {
@@ -64,8 +64,9 @@ const environment = Effect.fnUntraced(function* (entry: EntrySchema.Stdio, folde
 });
 
 const stdioSource = Effect.fnUntraced(function* (entry: EntrySchema.Stdio, folder: string) {
-  const [program = "", ...leading] = yield* Effect.flatMap(commandWords(entry.command), (words) =>
-    Effect.forEach(words, (word) => expand(word, "command")),
+  const [program = "", ...leading] = yield* Effect.flatMap(
+    commandWords(entry.command.trim()),
+    (words) => Effect.forEach(words, (word) => expand(word, "command")),
   );
   const args = yield* Effect.forEach(entry.args ?? [], (arg, index) =>
     expand(String(arg), "args", index),

@@ -10,7 +10,10 @@ export interface DirectBridge {
 }
 
 export const recognise = (words: ReadonlyArray<string>): DirectBridge | undefined => {
-  const line = words.join(" ").trim().replace(withShell, "");
+  const line = words
+    .map((word) => word.trim())
+    .join(" ")
+    .replace(withShell, "");
   const app = words.length === 1 ? insideApp.exec(line)?.[1] : undefined;
   return app !== undefined || throughXcrun.test(line) ? { app } : undefined;
 };

@@ -146,7 +146,7 @@ describe("a pasted entry", () => {
 
   it.each([
     [{ command: "xcrun", args: ["mcpbridge"], env: {} }, undefined],
-    [{ command: "/usr/bin/xcrun", args: ["mcpbridge"] }, undefined],
+    [{ command: " /usr/bin/xcrun ", args: ["mcpbridge"] }, undefined],
     [{ command: "/bin/zsh", args: ["-lc", "exec xcrun mcpbridge"] }, undefined],
     [{ command: "/Xcode 27.app/Contents/Developer/usr/bin/mcpbridge" }, "/Xcode 27.app"],
     [{ command: "xcrun mcpbridge", env: { DEVELOPER_DIR: "/B.app/Contents/Developer" } }, "/B.app"],

@@ -7,7 +7,7 @@ import type { Client, Entry } from "../../config/ClientTable.ts";
 import { Problem } from "../../config/Problem.ts";
 import * as TextFile from "../../config/TextFile.ts";
 import * as Entries from "./Entries.ts";
-import type { Format, Path } from "./Format.ts";
+import type { Change, Format, Path } from "./Format.ts";
 import * as JsonFormat from "./JsonFormat.ts";
 import * as TomlFormat from "./TomlFormat.ts";
 
@@ -24,11 +24,6 @@ export interface ClientFile {
   readonly text: string;
   readonly data: Entry;
 }
-
-export type Change =
-  | { readonly _tag: "Put"; readonly path: Path; readonly entry: Entry }
-  | { readonly _tag: "Restore"; readonly path: Path; readonly excerpt: string }
-  | { readonly _tag: "Remove"; readonly path: Path };
 
 /** A clone has plain prototypes, so it compares equal to what we build. */
 const parse = (format: Format, text: string) =>
@@ -62,12 +57,6 @@ const without = (data: Entry, [key, ...deeper]: Path): Entry => {
   return Object.keys(kept).length === 0 ? others : { ...others, [key]: kept };
 };
 
-const applyTo = (format: Format) => (text: string, change: Change) => {
-  if (change._tag === "Put") return format.put(text, change.path, change.entry);
-  if (change._tag === "Restore") return format.restore(text, change.path, change.excerpt);
-  return format.remove(text, change.path);
-};
-
 const tookEffect = (data: Entry, change: Change) => {
   const value = Entries.valueAt(data, change.path);
   if (change._tag === "Put") return isDeepStrictEqual(value, change.entry);
@@ -81,7 +70,7 @@ export const change = Effect.fnUntraced(function* (
   changes: ReadonlyArray<Change>,
 ): Effect.fn.Return<ClientFile, Problem> {
   if (changes.length === 0) return before;
-  const text = changes.reduce(applyTo(before.format), before.text);
+  const text = before.format.apply(before.text, changes);
   const data = Result.getOrUndefined(parse(before.format, text));
   const rest = (whole: Entry) => changes.reduce((left, { path }) => without(left, path), whole);
 

@@ -3,10 +3,18 @@
  * reformat the neighbouring lines, and drop the comments beside a member that it removes.
  */
 import * as Result from "effect/Result";
-import { applyEdits, createScanner, getNodeValue, type Node, parseTree, visit } from "jsonc-parser";
+import {
+  applyEdits,
+  createScanner,
+  type Edit,
+  getNodeValue,
+  type Node,
+  parseTree,
+  visit,
+} from "jsonc-parser";
 import { type Entry, nest } from "../../config/ClientTable.ts";
 import * as Jsonc from "../../config/Jsonc.ts";
-import { type Format, lineEnding, type Path } from "./Format.ts";
+import { type Change, type Format, lineEnding, type Path } from "./Format.ts";
 
 const endOf = (node: Node) => node.offset + node.length;
 const lineStart = (text: string, offset: number) => text.slice(0, offset).lastIndexOf("\n") + 1;
@@ -23,8 +31,7 @@ const descend = (node: Node, path: Path): { node: Node; missing: Path } => {
   return member === undefined ? { node, missing: path } : descend(member.value, path.slice(1));
 };
 
-const nodeAt = (text: string, path: Path) => {
-  const root = parseTree(text);
+const nodeAt = (root: Node | undefined, path: Path) => {
   const found = root && descend(root, path);
   return found?.missing.length === 0 ? found.node : undefined;
 };
@@ -49,12 +56,11 @@ const render = (
   return commented.join(lineEnding(text) + indent);
 };
 
-const replace = (text: string, node: Node, entry: Entry) => {
+const inPlaceOf = (text: string, node: Node, entry: Entry) => {
   const written = text.slice(node.offset, endOf(node));
   const comments: Array<string> = [];
   visit(written, { onComment: (at, length) => void comments.push(written.slice(at, at + length)) });
-  const content = render(text, entry, indentAt(text, node.offset), comments);
-  return splice(text, node.offset, endOf(node), content);
+  return render(text, entry, indentAt(text, node.offset), comments);
 };
 
 /** The new member goes last, below any comments, and ends with a comma if the others do. */
@@ -79,7 +85,7 @@ const append = (text: string, object: Node, key: string, value: Entry) => {
   return last && !hasComma ? splice(added, endOf(last), endOf(last), ",") : added;
 };
 
-const put: Format["put"] = (text, path, entry) => {
+const add = (text: string, path: Path, entry: Entry) => {
   const root = parseTree(text);
   if (root === undefined) {
     const newLine = lineEnding(text);
@@ -87,10 +93,8 @@ const put: Format["put"] = (text, path, entry) => {
     return comments + render(text, nest(path, entry), "") + newLine;
   }
   const { node, missing } = descend(root, path);
-  const [key, ...deeper] = missing;
-  return key === undefined
-    ? replace(text, node, entry)
-    : append(text, node, key, nest(deeper, entry));
+  const [key = "", ...deeper] = missing;
+  return append(text, node, key, nest(deeper, entry));
 };
 
 /** Cuts a stretch with the space before it, and with its lines if nothing else is on them. */
@@ -102,8 +106,8 @@ const cut = (text: string, start: number, end: number) => {
   return restOfLine ? splice(text, line, end + restOfLine.length) : splice(text, start, end);
 };
 
-const remove: Format["remove"] = (text, path) => {
-  const property = nodeAt(text, path)?.parent;
+const remove = (text: string, path: Path) => {
+  const property = nodeAt(parseTree(text), path)?.parent;
   const object = property?.parent;
   if (property === undefined || object === undefined) return text;
 
@@ -119,16 +123,35 @@ const remove: Format["remove"] = (text, path) => {
   return without.slice(0, inside) + without.slice(inside).replace(/^\s+\}/, "}");
 };
 
+/** Replacements share one parse, as a large file can have one for each of many projects. */
+const apply: Format["apply"] = (text, changes) => {
+  const root = parseTree(text);
+  const replacements: Array<Edit> = [];
+  const others: Array<Change> = [];
+  for (const change of changes) {
+    const node = nodeAt(root, change.path);
+    if (node === undefined || change._tag === "Remove") {
+      others.push(change);
+      continue;
+    }
+    const content = change._tag === "Put" ? inPlaceOf(text, node, change.entry) : change.excerpt;
+    replacements.push({ offset: node.offset, length: node.length, content });
+  }
+  return others.reduce(
+    (edited, change) =>
+      change._tag === "Put" ? add(edited, change.path, change.entry) : remove(edited, change.path),
+    applyEdits(text, replacements),
+  );
+};
+
 export const format: Format = {
   parse: (text) => Result.map(Jsonc.parse(text), (root) => (root ? getNodeValue(root) : {})),
-  put,
-  remove,
-  excerpt: (text, path) => {
-    const node = nodeAt(text, path);
-    return node ? text.slice(node.offset, endOf(node)) : "";
+  excerpts: (text) => {
+    const root = parseTree(text);
+    return (path) => {
+      const node = nodeAt(root, path);
+      return node ? text.slice(node.offset, endOf(node)) : "";
+    };
   },
-  restore: (text, path, excerpt) => {
-    const node = nodeAt(text, path);
-    return node ? splice(text, node.offset, endOf(node), excerpt) : text;
-  },
+  apply,
 };

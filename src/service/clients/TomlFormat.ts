@@ -3,7 +3,8 @@ import * as Result from "effect/Result";
 import { parse, stringify, TomlError } from "smol-toml";
 import { type Entry, nest } from "../../config/ClientTable.ts";
 import type { Fault } from "../../config/Jsonc.ts";
-import { type Format, lineEnding, type Path, startsWith } from "./Format.ts";
+import { objectAt } from "./Entries.ts";
+import { type Change, type Format, lineEnding, type Path, startsWith } from "./Format.ts";
 import { commentsIn, split, type Statement } from "./TomlStatements.ts";
 
 const read = (text: string) => parse(text, { integersAsBigInt: "asNeeded" });
@@ -58,19 +59,20 @@ const render = (text: string, path: Path, whole: Entry) => {
   return [...lines.toSpliced(1, 0, ...comments), ""].join(lineEnding(text));
 };
 
+const applyOne = (text: string, change: Change) => {
+  const { path } = change;
+  if (change._tag === "Restore") return place(text, path, change.excerpt);
+  if (change._tag === "Put") return place(text, path, render(text, path, nest(path, change.entry)));
+  const { before, after, hasHeader } = divide(text, path);
+  return (hasHeader ? before.replace(/(?<=\n)\r?\n$/, "") : before) + after;
+};
+
 export const format: Format = {
   parse: (text) => Result.try({ try: () => read(text), catch: toFault }),
-  put: (text, path, entry) => place(text, path, render(text, path, nest(path, entry))),
-  remove: (text, path) => {
-    const { before, after, hasHeader } = divide(text, path);
-    return (hasHeader ? before.replace(/(?<=\n)\r?\n$/, "") : before) + after;
-  },
-  excerpt: (text, path) => {
+  excerpts: (text) => (path) => {
     const { own, hasHeader } = divide(text, path);
-    if (hasHeader) return own;
     // An inline table or dotted keys mean something else anywhere but where they stood.
-    const entry = path.reduce((table, key) => table[key] as Entry, read(text) as Entry);
-    return render(text, path, nest(path, entry));
+    return hasHeader ? own : render(text, path, nest(path, objectAt(read(text), path)));
   },
-  restore: place,
+  apply: (text, changes) => changes.reduce(applyOne, text),
 };

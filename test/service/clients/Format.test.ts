@@ -7,6 +7,11 @@ const path = ["servers", "x"];
 const entry = { url: "http://127.0.0.1/mcp", headers: { A: 'a"\\$&' } };
 const lines = (...each) => `${each.join("\n")}\n`;
 const read = (format, text) => Result.getOrThrow(format.parse(text));
+const put = (format, text, value = entry) =>
+  format.apply(text, [{ _tag: "Put", path, entry: value }]);
+const remove = (format, text) => format.apply(text, [{ _tag: "Remove", path }]);
+const restore = (format, text, original) =>
+  format.apply(text, [{ _tag: "Restore", path, excerpt: format.excerpts(original)(path) }]);
 
 describe.each([
   {
@@ -61,23 +66,23 @@ describe.each([
   const commentsOf = (text) => text.match(/(\/\/|\/\*|#) \w+/g)?.toSorted();
 
   it.each(without)("adds an entry to %j, and removes it without a trace", (text) => {
-    const added = format.put(text, path, entry);
+    const added = put(format, text);
     const { servers, ...others } = read(format, text);
     expect(read(format, added)).toEqual({ ...others, servers: { ...servers, x: entry } });
     expect(/(?<!\r)\n/.test(added) && text.includes("\r\n")).toBe(false);
-    expect(format.remove(added, path)).toBe(text);
+    expect(remove(format, added)).toBe(text);
   });
 
   it.each(having)("replaces the entry in %j, keeps its comments, and restores it", (text) => {
-    const replaced = format.put(text, path, entry);
+    const replaced = put(format, text);
     expect(read(format, replaced).servers.x).toEqual(entry);
     expect(commentsOf(replaced)).toEqual(commentsOf(text));
-    expect(format.restore(replaced, path, format.excerpt(text, path))).toBe(text);
+    expect(restore(format, replaced, text)).toBe(text);
   });
 });
 
 it("indents a new JSON entry like its neighbours, and leaves their comments beside them", () => {
-  expect(json.put(lines("{", '\t"a": [1, 2] // about a', "}"), path, { b: 1 })).toBe(
+  expect(put(json, lines("{", '\t"a": [1, 2] // about a', "}"), { b: 1 })).toBe(
     lines(
       "{",
       '\t"a": [1, 2], // about a',
@@ -94,7 +99,7 @@ it("indents a new JSON entry like its neighbours, and leaves their comments besi
 it("removes a first JSON entry and keeps the comments around it", () => {
   const around = (...entries) =>
     lines('{"servers": { // all', ...entries, "  // about y", '  "y": 1', "}}");
-  expect(json.remove(around('  "x": {},'), path)).toBe(around());
+  expect(remove(json, around('  "x": {},'))).toBe(around());
 });
 
 it.each([
@@ -102,9 +107,9 @@ it.each([
   lines("servers.x.command = 'a'", "servers.x.args = ['b']", "model = 'c'"),
   lines("[servers.x]", "command = 'a'", "[other]", "b = 1", "[servers.x.env]", "A = '1'"),
 ])("replaces and restores the TOML entry in %j with the same meaning", (text) => {
-  const replaced = toml.put(text, path, entry);
+  const replaced = put(toml, text);
   expect(read(toml, replaced).servers.x).toEqual(entry);
-  const restored = toml.restore(replaced, path, toml.excerpt(text, path));
+  const restored = restore(toml, replaced, text);
   expect(read(toml, restored)).toEqual(read(toml, text));
 });
 

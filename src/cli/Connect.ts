@@ -1,0 +1,104 @@
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Command from "effect/cli/Command";
+import * as Flag from "effect/cli/Flag";
+import * as Schema from "effect/Schema";
+import { type Client, clients, snippet } from "../config/ClientTable.ts";
+import { Problem } from "../config/Problem.ts";
+import * as Token from "../config/Token.ts";
+import * as Connecting from "../service/clients/Connecting.ts";
+import * as Locations from "../service/clients/Locations.ts";
+import { wikiKeyHeader } from "../service/clients/Merging.ts";
+import * as Target from "../service/clients/Target.ts";
+import * as EachClient from "./EachClient.ts";
+import { port } from "./ServeFlags.ts";
+
+const flags = {
+  print: Flag.Boolean("print").pipe(
+    Flag.withDescription("Show the entries, and change no file"),
+    Flag.withDefault(false),
+  ),
+  port,
+  server: Flag.String("server").pipe(
+    Flag.withMetavar("NAME"),
+    Flag.withDescription("The server to connect to (default: the default server)"),
+    Flag.optional,
+  ),
+  name: Flag.String("name").pipe(
+    Flag.withMetavar("NAME"),
+    Flag.withDescription("What to call a new entry (default: the server's name)"),
+    Flag.withSchema(Schema.String.check(Schema.isPattern(/^[a-z\d][\w.-]*$/i))),
+    Flag.optional,
+  ),
+  clients: EachClient.argument,
+};
+
+const wikiAdvice = ({ server, authorization }: Target.Target) => {
+  if (server.kind !== "wikijs") return [];
+  const header = authorization ? `"${wikiKeyHeader}": "KEY"` : `"Authorization": "Bearer KEY"`;
+  return [
+    `The wiki's tools need your own Wiki.js API key. Add ${header} to each entry's headers, or WIKIJS_TOKEN to the env of an entry that runs a command. Connecting again keeps it.`,
+  ];
+};
+
+const nextSteps = (target: Target.Target, connected: ReadonlyArray<Client>) => {
+  const others = target.otherServers.join(", ");
+  return [
+    `Restart any of these that is open. It then reaches ${target.url}.`,
+    connected.map(({ name, lastStep }) => lastStep && `${name}: ${lastStep}`),
+    target.authorization && "Files that hold the service's token are now readable by you alone.",
+    wikiAdvice(target),
+    !target.isRunning && "The service is not running. Run `xcode-mcp-bridge install`, or `start`.",
+    others && `To add another server (${others}), run \`xcode-mcp-bridge connect --server NAME\`.`,
+  ]
+    .flat()
+    .filter(Boolean);
+};
+
+/** With one client, stdout holds its snippet alone. The token stays off the screen. */
+const print = Effect.fnUntraced(function* (chosen: ReadonlyArray<Client>, target: Target.Target) {
+  const headers: Record<string, string> = target.authorization
+    ? { Authorization: "Bearer TOKEN" }
+    : {};
+  for (const client of chosen) {
+    const heading = `${client.name}, in ${(yield* Locations.find(client)).main}:`;
+    const text = snippet(client, target.entryName, { ...target, headers });
+    if (chosen.length === 1) yield* Console.error(heading);
+    yield* Console.log(chosen.length === 1 ? text : `${heading}\n${text}\n`);
+  }
+  if (target.authorization) yield* Console.error(`TOKEN is the text in ${yield* Token.path}.`);
+  for (const line of wikiAdvice(target)) yield* Console.error(line);
+});
+
+const installed = Effect.filter(clients, (client) =>
+  Effect.map(Locations.find(client), ({ isInstalled }) => isInstalled),
+).pipe(
+  Effect.filterOrFail(
+    (found) => found.length > 0,
+    () =>
+      new Problem({
+        message: `Found no client's settings. Name a client (${EachClient.ids}), or see the entries with --print.`,
+      }),
+  ),
+);
+
+export const connect = Command.make(
+  "connect",
+  flags,
+  Effect.fnUntraced(function* (given) {
+    const target = yield* Target.find(given);
+    const named = given.clients.length > 0 ? given.clients : undefined;
+    if (given.print) return yield* print(named ?? clients, target);
+
+    const { done, failed } = yield* EachClient.run(named ?? (yield* installed), (client) =>
+      Connecting.connect(client, target),
+    );
+    if (done.length > 0) yield* Console.log(["", ...nextSteps(target, done)].join("\n"));
+    yield* EachClient.failFor(failed, "connect");
+  }),
+).pipe(
+  Command.withShortDescription("Add the service to your MCP clients"),
+  Command.withDescription(
+    "Add the service to the named clients, or to all that are installed. An entry that runs mcpbridge itself is replaced. Each file is backed up first, and `disconnect` undoes the change.",
+  ),
+);

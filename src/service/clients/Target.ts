@@ -1,0 +1,130 @@
+/** The server that clients are to be connected to, whether or not the service is running. */
+import * as Effect from "effect/Effect";
+import * as Option from "effect/Option";
+import * as Redacted from "effect/Redacted";
+import type { ServerStatus } from "../../bridge/Status.ts";
+import type { Endpoint } from "../../config/ClientTable.ts";
+import * as Home from "../../config/Home.ts";
+import { Problem } from "../../config/Problem.ts";
+import * as Product from "../../config/Product.ts";
+import { defaultPolicy } from "../../config/ServerSpec.ts";
+import * as Servers from "../../config/Servers.ts";
+import { needsToken, type Settings } from "../../config/Settings.ts";
+import * as Token from "../../config/Token.ts";
+import * as Control from "../Control.ts";
+import * as Environment from "../Environment.ts";
+import * as Installation from "../Installation.ts";
+import * as Listener from "../Listener.ts";
+import * as Ownership from "./Ownership.ts";
+
+type Server = Pick<ServerStatus, "name" | "kind" | "isDefault" | "serverName">;
+
+export interface Target {
+  readonly service: Ownership.Service;
+  readonly isRunning: boolean;
+  readonly server: Server;
+  readonly isXcode: boolean;
+  readonly otherServers: ReadonlyArray<string>;
+  /** For a new entry. */
+  readonly entryName: string;
+  readonly url: string;
+  readonly program: Endpoint["program"];
+  /** The Authorization header, when the service requires its token. */
+  readonly authorization: string | undefined;
+}
+
+export interface Wish {
+  readonly port: Option.Option<number>;
+  readonly server: Option.Option<string>;
+  readonly name: Option.Option<string>;
+}
+
+const askService = Effect.fnUntraced(function* (port: Option.Option<number>) {
+  const service = yield* Control.find(port);
+  const { authorization } = service.headers;
+  if (service.tokenRequired && authorization === undefined) {
+    return yield* new Problem({
+      message: `The service at ${service.origin} requires a token other than the one in ${yield* Token.path}. Run this as the service's user, with its ${Home.variable}.`,
+    });
+  }
+  return { servers: (yield* Control.status(service)).servers, authorization };
+});
+
+/** Of an installation's arguments, those that decide what is served and who gets in. */
+const settingsOf = (address: Listener.Address, args: ReadonlyArray<string>): Settings => {
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  const flags = args.slice(0, end);
+  const value = (start: string) =>
+    flags.find((flag) => flag.startsWith(start))?.slice(start.length);
+  return {
+    ...address,
+    requireToken: flags.includes("--require-token"),
+    configFile: value("--config="),
+    wikijsUrl: value("--wikijs="),
+    command: args.slice(end + 1),
+    allowOrigins: [],
+    quiet: true,
+    xcodePath: undefined,
+    wikijsReadOnly: false,
+    wikijsAllowDelete: false,
+    policy: defaultPolicy,
+  };
+};
+
+const askInstallation = Effect.fnUntraced(function* (address: Listener.Address) {
+  const recorded = Option.getOrUndefined(yield* Installation.read);
+  const settings = settingsOf(address, recorded?.port === address.port ? recorded.args : []);
+  const { servers, defaultName } = yield* Servers.load(settings);
+  const token = needsToken(settings) ? yield* Token.readOrCreate : undefined;
+  return {
+    servers: servers.map(({ name, source }): Server => ({
+      name,
+      kind: source.kind,
+      isDefault: name === defaultName,
+    })),
+    authorization: token && `Bearer ${Redacted.value(token)}`,
+  };
+});
+
+const choose = (servers: ReadonlyArray<Server>, wanted: string | undefined) => {
+  const server = servers.find(({ name, isDefault }) => (wanted ? name === wanted : isDefault));
+  if (server !== undefined) return Effect.succeed(server);
+  const names = servers.map(({ name }) => name).join(", ");
+  return Effect.fail(
+    new Problem({ message: `No server is named "${wanted}". Choose from: ${names}.` }),
+  );
+};
+
+const programFor = Effect.fnUntraced(function* (service: Ownership.Service, wish: Wish) {
+  const { node, script } = service.launcher;
+  const flag = (name: string, value: Option.Option<string | number>) =>
+    Option.isSome(value) ? [name, String(value.value)] : [];
+  const args = [script, "stdio", ...flag("--port", wish.port), ...flag("--server", wish.server)];
+
+  // A client that the Dock starts has none of this shell's variables.
+  const env = yield* Environment.forHome;
+  return Object.keys(env).length > 0 ? { command: node, args, env } : { command: node, args };
+});
+
+export const find = Effect.fnUntraced(function* (wish: Wish) {
+  const service = yield* Ownership.locate(wish.port);
+  const address = yield* Installation.address(wish.port);
+  const isRunning = (yield* Listener.identify(address))._tag !== "Nobody";
+  const known = isRunning ? yield* askService(wish.port) : yield* askInstallation(address);
+  const server = yield* choose(known.servers, Option.getOrUndefined(wish.server));
+  const isXcode = server.kind === "xcode" || server.serverName === "xcode-tools";
+  // "default" would tell an agent nothing about the tools that bear it.
+  const usualName = server.name !== "default" ? server.name : isXcode ? "xcode" : Product.name;
+
+  return {
+    service,
+    isRunning,
+    server,
+    isXcode,
+    otherServers: known.servers.flatMap(({ name }) => (name === server.name ? [] : [name])),
+    entryName: Option.getOrElse(wish.name, () => usualName),
+    url: `${service.origin}${Option.isSome(wish.server) ? `/${server.name}` : ""}/mcp`,
+    program: yield* programFor(service, wish),
+    authorization: known.authorization,
+  } satisfies Target;
+});
