@@ -1,6 +1,13 @@
 import { readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 
+// Vitest needs this to print a failure, and Node 20 lacks it.
+Map.groupBy ??= (items, keyOf) => {
+  const groups = new Map();
+  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  return groups;
+};
+
 const project = (name: string, include: string[], exclude: string[] = []) => ({
   extends: true as const,
   test: { name, include, exclude },
