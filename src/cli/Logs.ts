@@ -1,6 +1,5 @@
 import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
-import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
 import * as Command from "effect/cli/Command";
 import * as Flag from "effect/cli/Flag";
@@ -18,7 +17,10 @@ const lines = Flag.Int("lines").pipe(
   Flag.withAlias("n"),
   Flag.withMetavar("N"),
   Flag.withDescription("How many of the last lines to print (default 50)"),
-  Flag.withSchema(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0))),
+  Flag.filter(
+    (count) => count >= 0,
+    () => "0 or more",
+  ),
   Flag.withDefault(50),
 );
 

@@ -26,7 +26,8 @@ const askService = Effect.fnUntraced(
     return { servers, checks: checks.flat() };
   },
   Effect.catch(({ message }) => {
-    const fix = "Run this as the user who started the service, with the same version.";
+    const fix =
+      "Run this as the user who started the service. If you are, run `xcode-mcp-bridge restart`.";
     return Effect.succeed({ checks: [Check.named("access").fail(message, fix)] });
   }),
 );

@@ -14,23 +14,26 @@ const waiting: ReadonlyArray<ServerStatus["state"]["name"]> = [
   "waiting-for-approval",
 ];
 
+/** A list of tools may come from the service's cache, and a state may be old. This is neither. */
+const answers = (service: Listener.Service, name: string) =>
+  LocalHttp.send(`${service.origin}/${name}/healthz`).pipe(
+    Effect.match({ onSuccess: ({ status }) => status === 200, onFailure: () => false }),
+  );
+
 const state = Effect.fnUntraced(function* (service: Listener.Service, server: ServerStatus) {
   const { name, kind, state } = server;
   const check = Check.named(`server ${name}`);
-  const seeStatus = `Run \`xcode-mcp-bridge status ${name}\` for the cause.`;
+  const isWaiting = waiting.includes(state.name);
+  if (!isWaiting && (yield* answers(service, name))) return check.ok("Ready, and answering.");
 
-  if (state.name !== "ready") {
-    const report = waiting.includes(state.name) ? check.warn : check.fail;
-    // Another server's cause may quote its command or its output, which is not safe to paste.
-    return kind === "xcode"
-      ? report(state.cause, state.nextStep ?? "Wait a moment, then run this again.")
-      : report(`Its state is "${stateName(server)}".`, seeStatus);
-  }
-  // A list of tools may come from the service's cache. This reaches the server itself.
-  const health = yield* Effect.option(LocalHttp.send(`${service.origin}/${name}/healthz`));
-  return health._tag === "Some" && health.value.status === 200
-    ? check.ok("Ready, and answering.")
-    : check.fail("It was ready, but does not answer now.", seeStatus);
+  const seeStatus = `Run \`xcode-mcp-bridge status ${name}\` for the cause.`;
+  if (state.name === "ready") return check.fail("It has just stopped answering.", seeStatus);
+
+  const report = isWaiting ? check.warn : check.fail;
+  // Another server's cause may quote its command or its output, which is not safe to paste.
+  return kind === "xcode"
+    ? report(state.cause, state.nextStep ?? "Wait a moment, then run this again.")
+    : report(`Its state is "${stateName(server)}".`, seeStatus);
 });
 
 const handshake = <R>(name: string, attempt: Effect.Effect<number, Handshake.Failed, R>) => {
