@@ -14,6 +14,8 @@ import type { Metrics } from "./Metrics.ts";
 import type { Progress } from "./Progress.ts";
 import type { ActiveCall, FinishedCall, Outcome } from "./Status.ts";
 
+type Abort = "cancelled" | "timed-out";
+
 interface Running {
   readonly id: number;
   readonly client: Client;
@@ -25,6 +27,7 @@ interface Running {
   behind: string | undefined;
   lastReport: Json.Members | undefined;
   reportedAt: number;
+  abortedAs: Abort | undefined;
 }
 
 const tick = "500 millis";
@@ -67,12 +70,13 @@ export const make = Effect.fnUntraced(function* (
   const running = new Map<number, Running>();
   const recent: Array<FinishedCall> = [];
 
-  const abort = (call: Running, reason: CallFailed["reason"], cause: string) => {
+  const abort = (call: Running, reason: Abort, cause: string) => {
     const consequence =
       call.sentAt === undefined
         ? "It was never sent, so it is safe to repeat."
         : "It may still have taken effect, so check before you repeat it.";
     const failure = new CallFailed({ reason, message: `${cause} ${consequence}` });
+    call.abortedAs ??= reason;
     Deferred.doneUnsafe(call.stop, Effect.fail(failure));
   };
 
@@ -122,6 +126,7 @@ export const make = Effect.fnUntraced(function* (
       behind: undefined,
       lastReport: undefined,
       reportedAt: startedAt,
+      abortedAs: undefined,
     };
     running.set(call.id, call);
     busy.openUnsafe();
@@ -140,7 +145,9 @@ export const make = Effect.fnUntraced(function* (
         call.reportedAt = clock.currentTimeMillisUnsafe();
         progress?.relay(params);
       },
-      end: (outcome: Outcome) => {
+      /** With no outcome, the call was interrupted. */
+      end: (given: Outcome | undefined) => {
+        const outcome = given ?? call.abortedAs ?? "cancelled";
         const endedAt = clock.currentTimeMillisUnsafe();
         running.delete(call.id);
         if (recent.push({ ...summarize(call), endedAt, outcome }) > keptCalls) recent.shift();

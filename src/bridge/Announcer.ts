@@ -13,7 +13,7 @@ import type { Shared } from "./Shared.ts";
 const gatherTime = "25 millis";
 
 export const run = Effect.fnUntraced(function* (shared: Shared) {
-  const { upstream, policy, offer, sessions, listens, subscriptions, logLevels, cursors } = shared;
+  const { upstream, policy, offer, sessions, listens, subscriptions, logLevels } = shared;
   const gathering = yield* FiberMap.make<Mcp.List>();
 
   const announceList = (list: Mcp.List) =>
@@ -32,7 +32,6 @@ export const run = Effect.fnUntraced(function* (shared: Shared) {
   };
 
   const onConnected = Effect.gen(function* () {
-    cursors.invalidate();
     yield* subscriptions.renew;
     yield* logLevels.renew;
     // Tools are compared with the catalog, and announced by the upstream if they differ.

@@ -9,6 +9,7 @@ import * as Limits from "../protocol/Limits.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import * as Abilities from "./Abilities.ts";
 import type { Client, Exchange } from "./Client.ts";
+import * as Downgrade from "./Downgrade.ts";
 
 export const notSwitchedOn = (method: string) =>
   JsonRpc.failure(
@@ -26,6 +27,10 @@ const unreachable = JsonRpc.failure(
   JsonRpc.Code.internal,
   "The client has no open stream to ask it on.",
 );
+
+/** Without our hint, and without a task, which no client was offered. */
+export const withoutExtras = (question: Json.Members) =>
+  Json.assign(Mcp.withMeta(question, { [Mcp.Meta.inputKey]: undefined }), { task: undefined });
 
 export const make = (policy: Policy) => {
   /** Who is to hear that a URL elicitation is complete, by its id. */
@@ -47,9 +52,7 @@ export const make = (policy: Policy) => {
     const send = (message: Json.Json) => channel.send(message) || client.send(message);
     // Random, so that an answer from before a restart can match nothing.
     const id = Json.encode(randomUUID());
-    const question = Json.assign(Mcp.withMeta(params, { [Mcp.Meta.inputKey]: undefined }), {
-      task: undefined,
-    });
+    const question = Downgrade.question(withoutExtras(params), method, client.revision);
 
     return Effect.suspend(() => {
       const answer = Deferred.makeUnsafe<JsonRpc.Reply>();

@@ -41,10 +41,11 @@ export const answer = (
   const answerMember = (message: JsonRpc.Message) =>
     Effect.map(answerOne(screen(message)), (response) => {
       if (response === undefined || message._tag === "Notification") return [];
+      if (size + response.length > Limits.upstreamMessageBytes) {
+        return [JsonRpc.encodeResponse(message.id, tooMuch)];
+      }
       size += response.length;
-      return size > Limits.upstreamMessageBytes
-        ? [JsonRpc.encodeResponse(message.id, tooMuch)]
-        : [response];
+      return [response];
     });
 
   return Effect.forEach(payload.messages, answerMember, { concurrency: "unbounded" }).pipe(

@@ -6,9 +6,9 @@ import * as FiberSet from "effect/FiberSet";
 import type { ServerSpec } from "../config/ServerSpec.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Modern from "../protocol/Modern.ts";
-import type { Upstream } from "../upstream/Upstream.ts";
+import { CallFailed, type Upstream } from "../upstream/Upstream.ts";
 import * as Announcer from "./Announcer.ts";
-import { cancellation, type Channel, type Client, type Exchange } from "./Client.ts";
+import { cancellation, type Channel, type Client, type Exchange, type Stop } from "./Client.ts";
 import * as Gateway from "./Gateway.ts";
 import * as Legacy from "./Legacy.ts";
 import * as Overview from "./Overview.ts";
@@ -16,6 +16,12 @@ import * as Shared from "./Shared.ts";
 import * as Stateless from "./Stateless.ts";
 
 const stopping = "The bridge is stopping or reloading this server.";
+
+const turnedAway = () =>
+  new JsonRpc.RpcError({
+    code: JsonRpc.Code.internal,
+    message: `${stopping} The request was not sent; try again in a moment.`,
+  });
 
 const bug = JsonRpc.failure(
   JsonRpc.Code.internal,
@@ -30,15 +36,13 @@ export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Ups
   const answerStateless = yield* Stateless.make(shared);
   const overview = Overview.make(spec, shared);
   const work = yield* FiberSet.make();
+  const stops = new Set<Stop>();
   let isStopping = false;
 
   yield* Effect.forkScoped(Announcer.run(shared));
 
   const dispatch = (exchange: Exchange): Effect.Effect<JsonRpc.Reply, Gateway.Failure> => {
-    if (isStopping) {
-      const message = `${stopping} The request was not sent; try again in a moment.`;
-      return Effect.fail(new JsonRpc.RpcError({ code: JsonRpc.Code.internal, message }));
-    }
+    if (isStopping) return Effect.fail(turnedAway());
     return Modern.isModern(exchange.request.params)
       ? answerStateless(exchange)
       : answerLegacy(exchange);
@@ -46,9 +50,11 @@ export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Ups
 
   const answer = (client: Client, request: JsonRpc.Request, channel: Channel) =>
     Effect.suspend(() => {
-      const exchange: Exchange = { client, request, channel, stop: Deferred.makeUnsafe() };
-      const forget = client.track(request.id, exchange.stop);
-      return Effect.suspend(() => dispatch(exchange)).pipe(
+      const stop: Stop = Deferred.makeUnsafe();
+      const forget = client.track(request.id, stop);
+      stops.add(stop);
+      return Effect.suspend(() => dispatch({ client, request, channel, stop })).pipe(
+        Effect.raceFirst(Deferred.await(stop)),
         Effect.catch((failure) =>
           Effect.succeed(
             failure === cancellation ? undefined : Gateway.toReply(request.method, failure),
@@ -60,6 +66,7 @@ export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Ups
         Effect.ensuring(
           Effect.sync(() => {
             forget();
+            stops.delete(stop);
             overview.saw(client, clock.currentTimeMillisUnsafe());
           }),
         ),
@@ -89,14 +96,22 @@ export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Ups
     }
   };
 
+  const lastReplies = FiberSet.awaitEmpty(work).pipe(
+    Effect.timeoutOption("150 millis"),
+    Effect.interruptible,
+  );
+
+  // Calls and listens have endings of their own. Whatever is still open after those gets a plain error.
   yield* Effect.addFinalizer(
     Effect.fnUntraced(function* () {
       isStopping = true;
       activity.abortAll(stopping);
       yield* listens.closeAll;
-      yield* Effect.timeoutOption(FiberSet.awaitEmpty(work), "300 millis").pipe(
-        Effect.interruptible,
-      );
+      yield* lastReplies;
+
+      const cutShort = new CallFailed({ reason: "cancelled", message: `${stopping} Try again.` });
+      for (const stop of stops) yield* Deferred.fail(stop, cutShort);
+      yield* lastReplies;
       for (const client of sessions.all()) client.dismiss(stopping);
     }),
   );
@@ -107,7 +122,11 @@ export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Ups
     sessions,
     receive,
     /** Runs a transport's work on a request, which may outlast the connection that brought it. */
-    fork: (effect: Effect.Effect<unknown>) => FiberSet.run(work, effect),
+    fork: (effect: Effect.Effect<unknown>) =>
+      // A closed set runs nothing, and a request that comes late is still owed its refusal.
+      isStopping ? Effect.forkDetach(effect) : FiberSet.run(work, effect),
+    /** A stopped bridge is still reached until its child has gone. */
+    isStopping: () => isStopping,
     toolDefinition: (name: string) => shared.offer.knownTools().get(name),
     cancelCall: activity.cancel,
     status: overview.status,

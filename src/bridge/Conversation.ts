@@ -36,7 +36,9 @@ export const make = (policy: Policy, first: Round) => {
   const hasQuestions = Latch.makeUnsafe();
   const questions = new Map<string, Question>();
   const earlyAnswers = new Map(first.answers);
-  let latest = first;
+  let { abilities } = first;
+  /** Undefined between rounds, when the client has no request open. */
+  let listener: Origin | undefined = first.origin;
   let questionCount = 0;
 
   const cancel = () => Deferred.doneUnsafe(stop, cancellation);
@@ -47,10 +49,7 @@ export const make = (policy: Policy, first: Round) => {
   };
 
   const pose = (key: string, method: string, asked: Json.Members) => {
-    const params = Json.assign(Mcp.withMeta(asked, { [Mcp.Meta.inputKey]: undefined }), {
-      elicitationId: undefined,
-      task: undefined,
-    });
+    const params = Json.assign(Askers.withoutExtras(asked), { elicitationId: undefined });
     const inputRequest = Json.object({
       method: Json.encode(method),
       params: Json.fromMembers(params),
@@ -67,7 +66,7 @@ export const make = (policy: Policy, first: Round) => {
   const ask = Effect.fnUntraced(function* (method: string, params: Json.Members) {
     const ability = Abilities.neededFor(policy, method, params);
     if (ability === undefined) return Askers.notSwitchedOn(method);
-    if (!latest.abilities.includes(ability)) {
+    if (!abilities.includes(ability)) {
       yield* Deferred.fail(outcome, missingCapability(ability));
       return Askers.lacks(ability);
     }
@@ -86,16 +85,19 @@ export const make = (policy: Policy, first: Round) => {
   const origin: Origin = {
     client: first.origin.client,
     stop,
-    sendProgress: (params) => latest.origin.sendProgress?.(params),
+    sendProgress: (params) => listener?.sendProgress?.(params),
     caller: {
       ...first.origin.caller,
       ask,
-      notify: (method, params) => latest.origin.caller.notify(method, params),
+      notify: (method, params) => listener?.caller.notify(method, params),
     },
   };
 
+  const pause = () => void (listener = undefined);
+
   const resume = (round: Round) => {
-    latest = round;
+    abilities = round.abilities;
+    listener = round.origin;
     for (const [key, question] of Array.from(questions)) {
       const answer = round.answers.get(key);
       if (answer === undefined) continue;
@@ -109,7 +111,7 @@ export const make = (policy: Policy, first: Round) => {
       Array.from(questions, ([key, { inputRequest }]) => [key, inputRequest] as const),
     );
 
-  return { origin, outcome, hasQuestions, inputRequests, resume, cancel };
+  return { origin, outcome, hasQuestions, inputRequests, pause, resume, cancel };
 };
 
 export type Conversation = ReturnType<typeof make>;

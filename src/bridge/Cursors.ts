@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect";
 import { randomBytes } from "node:crypto";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
+import type { CallFailed, Upstream } from "../upstream/Upstream.ts";
 
 export const pagedMethods = new Set(["prompts/list", "resources/list", "resources/templates/list"]);
 
@@ -11,27 +12,34 @@ export const stale = () =>
     "The cursor is unknown, or from before the server restarted. List from the start.",
   );
 
-const newTag = () => `${randomBytes(6).toString("base64url")}.`;
+const seal = (reply: JsonRpc.Reply, tag: string): JsonRpc.Reply => {
+  if (reply._tag === "Error") return reply;
+  const cursor = Json.string(Json.at(reply.result, "nextCursor"));
+  if (cursor === undefined) return reply;
+  return JsonRpc.result(Json.patch(reply.result, { nextCursor: Json.encode(tag + cursor) }));
+};
 
-export const make = () => {
-  let tag = newTag();
+export const make = (upstream: Upstream) => {
+  const thisRun = randomBytes(6).toString("base64url");
+  const currentTag = () => `${thisRun}${upstream.snapshot().restartCount}.`;
 
-  const open = (params: Json.Members) => {
+  const page = Effect.fnUntraced(function* (
+    params: Json.Members,
+    send: (params: Json.Members) => Effect.Effect<JsonRpc.Reply, CallFailed>,
+  ) {
     const cursor = Json.string(params.get("cursor"));
-    if (cursor === undefined) return Effect.succeed(params);
-    return cursor.startsWith(tag)
-      ? Effect.succeed(Json.assign(params, { cursor: Json.encode(cursor.slice(tag.length)) }))
-      : Effect.fail(stale());
-  };
+    if (cursor === undefined) return seal(yield* send(params), currentTag());
 
-  const seal = (reply: JsonRpc.Reply): JsonRpc.Reply => {
-    if (reply._tag === "Error") return reply;
-    const cursor = Json.string(Json.at(reply.result, "nextCursor"));
-    if (cursor === undefined) return reply;
-    return JsonRpc.result(Json.patch(reply.result, { nextCursor: Json.encode(tag + cursor) }));
-  };
+    const tag = currentTag();
+    if (!cursor.startsWith(tag)) return yield* stale();
+    const reply = yield* send(
+      Json.assign(params, { cursor: Json.encode(cursor.slice(tag.length)) }),
+    );
+    // A request that had to wait was answered by the next child.
+    return currentTag() === tag ? seal(reply, tag) : yield* stale();
+  });
 
-  return { open, seal, invalidate: () => void (tag = newTag()) };
+  return { page };
 };
 
 export type Cursors = ReturnType<typeof make>;

@@ -32,18 +32,29 @@ const toolResult = (result: Json.Json, revision: Mcp.Revision) => {
   return Json.fromMembers(Json.assign(fields, { content }));
 };
 
-const promptResult = (result: Json.Json, revision: Mcp.Revision) => {
-  const messages = Json.elements(Json.at(result, "messages")).map((message) => {
-    const content = Json.at(message, "content");
-    return Json.patch(message, { content: content && block(content, revision) });
-  });
-  return Json.patch(result, { messages: Json.array(messages) });
-};
+/** Only 2025-11-25 lets a message hold several blocks, so each gets a message of its own. */
+const messages = (original: Json.Json | undefined, revision: Mcp.Revision) =>
+  Json.array(
+    Json.elements(original).flatMap((message) => {
+      const content = Json.at(message, "content");
+      if (content === undefined) return message;
+      const blocks = Json.isArray(content) ? Json.elements(content) : [content];
+      return blocks.map((each) => Json.patch(message, { content: block(each, revision) }));
+    }),
+  );
+
+const promptResult = (result: Json.Json, revision: Mcp.Revision) =>
+  Json.patch(result, { messages: messages(Json.at(result, "messages"), revision) });
 
 const rewriters = new Map([
   ["tools/call", toolResult],
   ["prompts/get", promptResult],
 ]);
+
+export const question = (params: Json.Members, method: string, revision: Mcp.Revision) =>
+  method === "sampling/createMessage" && revision < "2025-11-25"
+    ? Json.assign(params, { messages: messages(params.get("messages"), revision) })
+    : params;
 
 export const reply = (
   original: JsonRpc.Reply,

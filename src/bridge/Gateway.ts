@@ -1,6 +1,5 @@
 /** The way to the upstream for requests of either era: checked, tracked, and sent once. */
 import * as Cause from "effect/Cause";
-import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Option from "effect/Option";
@@ -22,6 +21,7 @@ export type Failure = JsonRpc.RpcError | CallFailed;
 export interface Origin {
   readonly client: Client;
   readonly caller: Caller;
+  /** Whoever runs the call interrupts it when this fails. */
   readonly stop: Stop;
   /** Present when the client asked for progress. */
   readonly sendProgress: ((params: Json.Members) => void) | undefined;
@@ -37,12 +37,13 @@ export const progressSender = ({ request, channel }: Exchange): Origin["sendProg
     );
 };
 
-const outcomeOf = (exit: Exit.Exit<JsonRpc.Reply, CallFailed>): Outcome => {
+const outcomeOf = (exit: Exit.Exit<JsonRpc.Reply, CallFailed>): Outcome | undefined => {
   if (Exit.isSuccess(exit)) {
     if (exit.value._tag === "Error") return "error";
     return Mcp.isToolError(exit.value) ? "tool-error" : "ok";
   }
-  const reason = Option.getOrUndefined(Cause.findErrorOption(exit.cause))?.reason ?? "cancelled";
+  const reason = Option.getOrUndefined(Cause.findErrorOption(exit.cause))?.reason;
+  if (reason === undefined) return undefined;
   return reason === "cancelled" || reason === "timed-out" ? reason : "error";
 };
 
@@ -77,7 +78,7 @@ export const make = (
         onWaiting: tracked.onWaiting,
         onSent: tracked.onSent,
       });
-      return restore(Effect.raceFirst(Deferred.await(origin.stop), reply)).pipe(
+      return restore(reply).pipe(
         Effect.onExit((exit) => Effect.sync(() => tracked.end(outcomeOf(exit)))),
       );
     });
@@ -98,25 +99,17 @@ export const make = (
     return forward(origin, name, "tools/call", withoutTask);
   };
 
-  const callOther = Effect.fnUntraced(function* (
-    origin: Origin,
-    method: string,
-    params: Json.Members,
-  ) {
-    const isPaged = Cursors.pagedMethods.has(method);
-    const reply = yield* forward(
-      origin,
-      method,
-      method,
-      isPaged ? yield* cursors.open(params) : params,
-    );
-    return isPaged ? cursors.seal(reply) : reply;
-  });
+  const callOther = (origin: Origin, method: string, params: Json.Members) => {
+    const send = (sent: Json.Members) => forward(origin, method, method, sent);
+    return Cursors.pagedMethods.has(method) ? cursors.page(params, send) : send(params);
+  };
 
   /** Fails for a method outside the server's capabilities. */
   const require = (method: string): Effect.Effect<void, Failure> => {
     const check = (supported: boolean) =>
       supported ? Effect.void : Effect.fail(JsonRpc.methodNotFound(method));
+    // A server that ignores the id would act on it, and could cancel another client's call.
+    if (method.startsWith("notifications/")) return check(false);
     const known = offer.knownServer();
     if (known !== undefined) return check(known.supports(method));
     if (method === "tools/list" || method === "tools/call") return Effect.void;

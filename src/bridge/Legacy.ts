@@ -12,6 +12,8 @@ import type { Shared } from "./Shared.ts";
 
 type Answer = (exchange: Exchange) => Effect.Effect<JsonRpc.Reply, Gateway.Failure>;
 
+const acknowledge: Answer = () => Effect.succeed(JsonRpc.emptyResult);
+
 export const make = ({
   offer,
   gateway,
@@ -91,7 +93,10 @@ export const make = ({
 
   const local = new Map<string, Answer>([
     ["initialize", initialize],
-    ["ping", () => Effect.succeed(JsonRpc.emptyResult)],
+    ["ping", acknowledge],
+    // Hand-written clients give the notification an id, under either spelling.
+    ["initialized", acknowledge],
+    ["notifications/initialized", acknowledge],
     ["logging/setLevel", setLevel],
     ["resources/subscribe", changeSubscription],
     ["resources/unsubscribe", changeSubscription],

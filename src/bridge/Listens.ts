@@ -19,7 +19,7 @@ export const make = (offer: Offer, subscriptions: Subscriptions) => {
   const open = new Set<Listen>();
   const closing = Deferred.makeUnsafe<void>();
 
-  const serve = Effect.fnUntraced(function* ({ request, channel, stop }: Exchange) {
+  const serve = Effect.fnUntraced(function* ({ request, channel }: Exchange) {
     const filter = request.params.get("notifications");
     if (!Json.isObject(filter))
       return yield* JsonRpc.invalidParams('"notifications" must be an object.');
@@ -51,7 +51,10 @@ export const make = (offer: Offer, subscriptions: Subscriptions) => {
       open.delete(listen);
       return subscriptions.release(listen);
     });
-    for (const uri of uris) yield* subscriptions.subscribe(listen, uri);
+    // Together, so that a server that is down is waited for once.
+    yield* Effect.forEach(uris, (uri) => subscriptions.subscribe(listen, uri), {
+      concurrency: Limits.subscriptionsPerClient,
+    });
 
     const notifications = Json.encode({
       ...Object.fromEntries(lists.map((list) => [filterKey(list), true])),
@@ -60,7 +63,7 @@ export const make = (offer: Offer, subscriptions: Subscriptions) => {
     send("notifications/subscriptions/acknowledged", JsonRpc.params({ notifications }));
     open.add(listen);
 
-    yield* Effect.raceFirst(Deferred.await(stop), Deferred.await(closing));
+    yield* Deferred.await(closing);
     return JsonRpc.result(Json.object({ _meta: Json.object(tag) }));
   }, Effect.scoped);
 

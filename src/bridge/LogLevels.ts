@@ -1,5 +1,6 @@
 /** The server has one log level, so it is set to the most verbose that any client wants. */
 import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
 import * as Semaphore from "effect/Semaphore";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
@@ -25,23 +26,30 @@ export const make = Effect.fnUntraced(function* (upstream: Upstream) {
     const params = JsonRpc.params({ level: Json.encode(level) });
     applied = level;
     yield* upstream.request({ method: "logging/setLevel", params });
-  }).pipe(lock.withPermit, Effect.timeout("3 seconds"), Effect.ignore);
+  }).pipe(Effect.timeout("50 seconds"), Effect.ignore, lock.withPermit);
+  const startApplying = Effect.forkIn(apply, scope, { startImmediately: true });
 
   const forget = (holder: object) => wishes.some(({ holders }) => holders.delete(holder));
-  const applyLater = Effect.asVoid(Effect.forkIn(apply, scope));
+
+  const restore = (holder: object, level: Mcp.LogLevel) =>
+    Effect.suspend(() => {
+      forget(holder);
+      wishes.find((wish) => wish.level === level)?.holders.add(holder);
+      return startApplying;
+    });
 
   return {
+    /** Waits briefly for the server to take the level. */
     want: (holder: object, level: Mcp.LogLevel) =>
-      Effect.suspend(() => {
-        forget(holder);
-        wishes.find((wish) => wish.level === level)?.holders.add(holder);
-        return apply;
-      }),
-    release: (holder: object) => Effect.suspend(() => (forget(holder) ? applyLater : Effect.void)),
+      restore(holder, level).pipe(Effect.flatMap(Fiber.await), Effect.timeoutOption("3 seconds")),
+    /** For a session that comes back. The server need not be up. */
+    restore,
+    release: (holder: object) =>
+      Effect.suspend(() => (forget(holder) ? Effect.asVoid(startApplying) : Effect.void)),
     /** For a new child. */
     renew: Effect.suspend(() => {
       applied = undefined;
-      return applyLater;
+      return startApplying;
     }),
   };
 });

@@ -60,6 +60,7 @@ export const make = Effect.fnUntraced(function* (policy: Policy, gateway: Gatewa
       return yield* new JsonRpc.RpcError({ code: JsonRpc.Code.internal, message });
     }
     const handle = randomUUID();
+    conversation.pause();
     parked.set(handle, { request, conversation });
     const expire = Effect.sync(() => parked.delete(handle) && conversation.cancel());
     yield* FiberMap.run(expiries, handle, Effect.delay(expire, `${parkingMinutes} minutes`));
@@ -88,6 +89,7 @@ export const make = Effect.fnUntraced(function* (policy: Policy, gateway: Gatewa
     return gateway
       .answer(conversation.origin, request.method, Modern.toLegacyParams(request.params))
       .pipe(
+        Effect.raceFirst(Deferred.await(conversation.origin.stop)),
         Deferred.into(conversation.outcome),
         Effect.forkIn(scope, { startImmediately: true }),
         Effect.as(conversation),
@@ -125,8 +127,7 @@ export const make = Effect.fnUntraced(function* (policy: Policy, gateway: Gatewa
     }
     return yield* Effect.acquireUseRelease(
       Effect.suspend(() => (isRetry ? unpark(request, round) : start(request, round))),
-      (conversation) =>
-        Effect.raceFirst(Deferred.await(round.origin.stop), nextStep(request, conversation)),
+      (conversation) => nextStep(request, conversation),
       // A round that ends with questions is the one end that is no cancellation.
       (conversation, exit) =>
         Exit.isSuccess(exit) ? Effect.void : Effect.sync(conversation.cancel),

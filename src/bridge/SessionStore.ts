@@ -29,7 +29,10 @@ const decode = Schema.decodeUnknownEffect(Schema.fromJsonString(Stored));
 
 const savesBetweenPrunings = 1_000;
 
-export const open = Effect.fnUntraced(function* (serverName: string) {
+export const open = Effect.fnUntraced(function* (
+  serverName: string,
+  idsInUse: () => ReadonlyArray<string>,
+) {
   const scope = yield* Effect.scope;
   const fs = yield* FileSystem;
   const folder = join((yield* Home).state, "sessions", serverName);
@@ -45,7 +48,12 @@ export const open = Effect.fnUntraced(function* (serverName: string) {
     return lock.withPermits(1);
   };
 
-  const prune = Effect.ignore(PrivateFile.keepNewest(folder, Limits.storedSessions));
+  // A session that has been connected for weeks has one of the oldest files.
+  const prune = Effect.gen(function* () {
+    const now = new Date();
+    for (const id of idsInUse()) yield* Effect.ignore(fs.utimes(pathOf(id), now, now));
+    yield* Effect.ignore(PrivateFile.keepNewest(folder, Limits.storedSessions));
+  });
 
   const save = Effect.fnUntraced(
     function* (id: string, client: Client) {

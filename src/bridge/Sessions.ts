@@ -29,10 +29,12 @@ export const make = Effect.fnUntraced(function* (
   logLevels: LogLevels,
 ) {
   const clock = yield* Clock.Clock;
-  const store = yield* SessionStore.open(serverName);
   const revivals = yield* Semaphore.make(1);
   const byId = new Map<string, Client>();
   const ids = new Map<Client, string>();
+  const store = yield* SessionStore.open(serverName, () =>
+    [...byId].flatMap(([id, client]) => (client.transport === "http" && !client.isIdle ? id : [])),
+  );
 
   /** An HTTP+SSE session is its stream, so only the other kind is worth storing. */
   const save = (client: Client) =>
@@ -73,7 +75,7 @@ export const make = Effect.fnUntraced(function* (
       client.logLevel = stored.logLevel;
       yield* add(client, id);
       yield* subscriptions.restore(client, stored.subscriptions);
-      if (stored.logLevel !== undefined) yield* logLevels.want(client, stored.logLevel);
+      if (stored.logLevel !== undefined) yield* logLevels.restore(client, stored.logLevel);
       // Anything may have changed while the session was away.
       for (const list of offer.knownLists()) client.announce(Mcp.listChanged(list), Json.noMembers);
       // Saving marks the file as recently used.

@@ -27,7 +27,6 @@ export const make = Effect.fnUntraced(function* ({ name, policy }: ServerSpec, u
     (call) => countedMethods.has(call) || offer.knownTools().has(call),
   );
   const activity = yield* Activity.make(upstream, policy.callTimeoutSeconds, metrics);
-  const cursors = Cursors.make();
   const subscriptions = yield* Subscriptions.make(upstream);
   const logLevels = yield* LogLevels.make(upstream);
 
@@ -36,10 +35,9 @@ export const make = Effect.fnUntraced(function* ({ name, policy }: ServerSpec, u
     upstream,
     offer,
     activity,
-    cursors,
     subscriptions,
     logLevels,
-    gateway: Gateway.make(upstream, offer, activity, cursors),
+    gateway: Gateway.make(upstream, offer, activity, Cursors.make(upstream)),
     sessions: yield* Sessions.make(name, offer, subscriptions, logLevels),
     listens: Listens.make(offer, subscriptions),
     askers: Askers.make(policy),

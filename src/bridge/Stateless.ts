@@ -14,6 +14,7 @@ import type { Shared } from "./Shared.ts";
 
 const removedMethods = new Set([
   "initialize",
+  "initialized",
   "ping",
   "logging/setLevel",
   "resources/subscribe",

@@ -1,5 +1,6 @@
 /** Resource subscriptions, counted: the server is subscribed for the first holder and released after the last. */
 import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
 import * as Semaphore from "effect/Semaphore";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
@@ -84,9 +85,12 @@ export const make = Effect.fnUntraced(function* (upstream: Upstream) {
         `A client may subscribe to ${Limits.subscriptionsPerClient} URIs of up to ${Limits.uriLength} characters.`,
       );
     }
-    const reply = yield* reconcile(uri, hold(holder, uri));
-    if (reply._tag === "Error") yield* unsubscribe(holder, uri);
-    return reply;
+    // Seen through even if the client stops waiting, or the count would not match the server.
+    const change = yield* reconcile(uri, hold(holder, uri)).pipe(
+      Effect.tap((reply) => (reply._tag === "Error" ? unsubscribe(holder, uri) : Effect.void)),
+      Effect.forkIn(scope, { startImmediately: true }),
+    );
+    return yield* Fiber.join(change);
   });
 
   const reconcileLater = (pending: ReadonlyArray<readonly [string, Entry]>) =>

@@ -12,9 +12,9 @@ import * as Mcp from "../protocol/Mcp.ts";
 import type { Payload } from "../protocol/Payload.ts";
 import * as EventStream from "./EventStream.ts";
 import * as ModernHeaders from "./ModernHeaders.ts";
-import { ReplyStream } from "./ReplyStream.ts";
+import { type Place, ReplyStream } from "./ReplyStream.ts";
 import * as Responses from "./Responses.ts";
-import { Resumption } from "./Resumption.ts";
+import { eventId, type Resumed, Resumption } from "./Resumption.ts";
 import type { Visit } from "./Visit.ts";
 
 /** How long the headers wait for a reply that could still go out as plain JSON. */
@@ -29,16 +29,26 @@ const formatsOf = (request: HttpServerRequest, payload: Payload) => {
   return { events, json: !events || /application\/json|\*\/\*/.test(accept) };
 };
 
-/** Streams what follows `sequence`. With a `key`, events get ids, and the stream can be resumed. */
-export const streamEvents = Effect.fnUntraced(function* (
+const streamOnce = Effect.fnUntraced(function* (request: HttpServerRequest, stream: ReplyStream) {
+  const { response, send, end } = yield* EventStream.events(request);
+  stream.attach({ send: (message) => send(message), end }, 0);
+  return response;
+});
+
+/** Streams what follows `sequence`, as events with ids. */
+export const streamResumable = Effect.fnUntraced(function* (
   request: HttpServerRequest,
-  stream: ReplyStream,
-  options: { readonly key?: string; readonly sequence?: number; readonly prime?: boolean } = {},
+  client: Client,
+  { key, stream, sequence }: Resumed,
 ) {
-  const { key, sequence = 0, prime = false } = options;
   const events = yield* EventStream.events(request);
-  const send = (message: Json.Json | "", at: number) => events.send(message, key && `${key}.${at}`);
-  if (prime) send("", sequence);
+  const send = (message: Json.Json | "", at: Place) => {
+    stream.isResumable = true;
+    events.send(message, eventId(key, at));
+  };
+  // Also on a resumed stream, since the official clients forget the id that they came back with.
+  // Clients of earlier revisions choke on an event with no data.
+  if (client.revision >= "2025-11-25") send("", sequence);
 
   const detach = stream.attach({ send, end: events.end }, sequence);
   yield* Effect.addFinalizer(() => Effect.sync(detach));
@@ -76,7 +86,9 @@ export const deliver = Effect.fnUntraced(function* (
     ),
   );
   // A session can come back for its reply. Anyone else who hangs up has cancelled.
-  if (!client.hasSession) yield* Effect.addFinalizer(() => Fiber.interrupt(work));
+  yield* Effect.addFinalizer(() =>
+    client.hasSession ? Effect.sync(() => stream.hangUp()) : Fiber.interrupt(work),
+  );
 
   yield* Effect.timeoutOption(
     Deferred.await(stream.started),
@@ -93,9 +105,8 @@ export const deliver = Effect.fnUntraced(function* (
     stream.attach(body, 0);
     return body.response;
   }
-  if (!client.hasSession || stream.isPlain) return yield* streamEvents(request, stream);
+  if (!client.hasSession || stream.isPlain) return yield* streamOnce(request, stream);
 
   const key = (yield* Resumption).keep(client, stream, requestId);
-  // Clients of earlier revisions choke on an event with no data.
-  return yield* streamEvents(request, stream, { key, prime: client.revision >= "2025-11-25" });
+  return yield* streamResumable(request, client, { key, stream, sequence: 0 });
 });

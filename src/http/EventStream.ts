@@ -20,12 +20,17 @@ const open = Effect.fnUntraced(function* (
 ) {
   const outbox = yield* Queue.unbounded<string, Cause.Done>();
   let backlog = 0;
+  // One message may be larger than the whole allowance, and that is no sign of a stalled reader.
+  let largest = 0;
+  let isDropped = false;
 
   const write = (text: string) => {
-    if (backlog > Limits.clientBacklogBytes) {
+    if (backlog - largest > Limits.clientBacklogBytes) {
+      isDropped = true;
       NodeHttpServerRequest.toIncomingMessage(request).socket.destroy();
     } else if (Queue.offerUnsafe(outbox, text)) {
       backlog += text.length;
+      largest = Math.max(largest, text.length);
     }
   };
 
@@ -34,18 +39,17 @@ const open = Effect.fnUntraced(function* (
     Effect.forever,
     Effect.forkScoped,
   );
-  yield* Effect.addFinalizer(() =>
-    backlog > Limits.clientBacklogBytes
-      ? Effect.andThen(
-          Queue.shutdown(outbox),
-          Effect.logWarning("Dropped a client that had stopped reading."),
-        )
-      : Queue.shutdown(outbox),
+  yield* Effect.addFinalizer(
+    Effect.fnUntraced(function* () {
+      yield* Queue.shutdown(outbox);
+      if (isDropped) yield* Effect.logWarning("Dropped a client that had stopped reading.");
+    }),
   );
 
   const chunks = Stream.mapArray(Stream.fromQueue(outbox), (texts) => {
     const chunk = Json.toBytes(texts.join(""));
     backlog -= chunk.length;
+    largest = Math.min(largest, backlog);
     return [chunk];
   });
   const response = HttpServerResponse.stream(chunks, {
@@ -71,7 +75,8 @@ export const events = Effect.fnUntraced(function* (
   return { response, send, end };
 });
 
-export type Events = Effect.Success<ReturnType<typeof events>>;
+/** A stream that ends at once, after which clients try again. An error status makes them give up. */
+export const comeBackLater = HttpServerResponse.text(comment, { contentType: "text/event-stream" });
 
 /** One JSON value that is slow to come, for a client that takes no events. White space keeps it warm. */
 export const slowJson = Effect.fnUntraced(function* (request: HttpServerRequest) {

@@ -5,6 +5,7 @@ import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import * as Modern from "../protocol/Modern.ts";
+import * as Payload from "../protocol/Payload.ts";
 
 const nameKeys = new Map([
   ["tools/call", "name"],
@@ -50,12 +51,21 @@ const wrongParameter = (
   return undefined;
 };
 
-/** Whether a request is to be judged by the rules of 2026-07-28. */
-export const apply = (headers: Headers, request: JsonRpc.Request): boolean => {
-  const revision = headers["mcp-protocol-version"];
-  const namesNewRevision = revision !== undefined && !Mcp.isLegacyRevision(revision);
+/** Whether a payload is to be judged by the rules of 2026-07-28. */
+export const apply = (headers: Headers, payload: Payload.Payload): boolean => {
+  if (Payload.requestsOf(payload).some(({ params }) => Modern.isModern(params))) return true;
   // Some clients put the revision that they are about to propose on `initialize` itself.
-  return Modern.isModern(request.params) || (namesNewRevision && request.method !== "initialize");
+  if (payload._tag === "Request" && payload.method === "initialize") return false;
+  const revision = headers["mcp-protocol-version"];
+  return revision !== undefined && !Mcp.isLegacyRevision(revision);
+};
+
+/** The fault, when the header names a revision of neither era. */
+export const checkRevision = (headers: Headers): JsonRpc.RpcError | undefined => {
+  const revision = headers["mcp-protocol-version"] ?? Mcp.modernRevision;
+  return revision === Mcp.modernRevision || Mcp.isLegacyRevision(revision)
+    ? undefined
+    : Modern.unsupportedRevision(revision);
 };
 
 /** The first fault, in the order that the specification's suite expects. */
@@ -64,10 +74,10 @@ export const check = (
   { method, params }: JsonRpc.Request,
   toolDefinition: (name: string) => Json.Json | undefined,
 ): JsonRpc.RpcError | undefined => {
+  const unsupported = checkRevision(headers);
+  if (unsupported !== undefined && !Modern.isModern(params)) return unsupported;
+
   const revision = headers["mcp-protocol-version"];
-  if (revision !== undefined && revision !== Mcp.modernRevision && !Modern.isModern(params)) {
-    return Modern.unsupportedRevision(revision);
-  }
   const envelope = Modern.readEnvelope(params);
   if (Result.isFailure(envelope)) return envelope.failure;
   if (revision !== envelope.success.revision) return mismatch("MCP-Protocol-Version");
@@ -90,4 +100,5 @@ const statuses = new Map<number | undefined, number>([
 ]);
 
 export const statusOf = (response: Json.Json): number =>
-  statuses.get(JsonRpc.responseErrorCode(response)) ?? 200;
+  // A search is far cheaper than a walk over a large result, and nearly always settles it.
+  response.includes('"error"') ? (statuses.get(JsonRpc.responseErrorCode(response)) ?? 200) : 200;

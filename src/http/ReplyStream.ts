@@ -3,8 +3,11 @@ import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import type * as Json from "../protocol/Json.ts";
 
+/** Messages are counted from 1. The reply comes after them all. */
+export type Place = number | "reply";
+
 export interface Reader {
-  readonly send: (message: Json.Json, sequence: number) => void;
+  readonly send: (message: Json.Json, at: Place) => void;
   readonly end: () => void;
 }
 
@@ -18,6 +21,8 @@ export class ReplyStream {
   /** Undefined until the end, and after it when the client cancelled. */
   reply: Json.Json | undefined;
   isEnded = false;
+  /** Whether the client was given an id to come back with. */
+  isResumable = false;
   onEnd: (() => void) | undefined;
 
   private readonly kept: Array<Json.Json> = [];
@@ -25,6 +30,7 @@ export class ReplyStream {
   private count = 0;
   private reader: Reader | undefined;
   private hasBeenRead = false;
+  private isAbandoned = false;
 
   /** Whether the reply is all there is. */
   get isPlain(): boolean {
@@ -36,11 +42,12 @@ export class ReplyStream {
   }
 
   hasNothingAfter(sequence: number): boolean {
-    return this.isEnded && sequence >= this.count + (this.reply === undefined ? 0 : 1);
+    return this.isEnded && this.reply === undefined && sequence >= this.count;
   }
 
+  /** False when the message could never reach the client this way. */
   push(message: Json.Json): boolean {
-    if (this.isEnded) return false;
+    if (this.isEnded || this.isAbandoned) return false;
     this.count++;
     this.kept.push(message);
     this.keptSize += message.length;
@@ -53,7 +60,7 @@ export class ReplyStream {
   end(reply: Json.Json | undefined): void {
     this.reply = reply;
     this.isEnded = true;
-    this.finishReader(0);
+    this.finishReader();
     this.onEnd?.();
     Deferred.doneUnsafe(this.started, Effect.void);
   }
@@ -67,15 +74,19 @@ export class ReplyStream {
     for (const [offset, message] of this.kept.entries()) {
       if (first + offset > sequence) reader.send(message, first + offset);
     }
-    if (this.isEnded) this.finishReader(sequence);
+    if (this.isEnded) this.finishReader();
     return () => {
       if (this.reader === reader) this.reader = undefined;
     };
   }
 
-  private finishReader(sequence: number): void {
-    if (this.reply !== undefined && sequence <= this.count)
-      this.reader?.send(this.reply, this.count + 1);
+  /** The POST's own connection has closed. */
+  hangUp(): void {
+    this.isAbandoned = !this.isResumable;
+  }
+
+  private finishReader(): void {
+    if (this.reply !== undefined) this.reader?.send(this.reply, "reply");
     this.reader?.end();
   }
 

@@ -23,6 +23,9 @@ export const json = (body: Json.Json, status = 200, headers?: Headers): Response
     contentType: "application/json",
   });
 
+export const invalid = (message: JsonRpc.Invalid): Response =>
+  json(JsonRpc.encodeResponse(message.id, JsonRpc.invalidRequest(message)), 400);
+
 export const accepted = HttpServerResponse.empty({ status: 202 });
 export const noContent = HttpServerResponse.empty({ status: 204 });
 

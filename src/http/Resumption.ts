@@ -9,14 +9,16 @@ import type { Client } from "../bridge/Client.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Limits from "../protocol/Limits.ts";
-import { ReplyStream } from "./ReplyStream.ts";
+import { type Place, ReplyStream } from "./ReplyStream.ts";
 
 const keptMillis = 10 * 60_000;
 const keptStreams = 10_000;
 const longestRequestId = 128;
 
-/** `STREAM.REQUEST.SEQUENCE`. The request's id is in it so that a lost stream can still be answered. */
-const eventId = /^([\w-]+\.([\w-]*))\.(\d+)$/;
+/** `STREAM.REQUEST.PLACE`. The request's id is in it so that a lost stream can still be answered. */
+const eventIdParts = /^([\w-]+\.([\w-]*))\.(\d+|reply)$/;
+
+export const eventId = (key: string, at: Place) => `${key}.${at}`;
 
 const lost = JsonRpc.failure(
   JsonRpc.Code.internal,
@@ -29,11 +31,15 @@ export interface Resumed {
   readonly sequence: number;
 }
 
-const lostStream = (encodedRequestId: string): Resumed => {
-  const id = Result.getOrUndefined(Json.parse(Buffer.from(encodedRequestId, "base64url")));
+const endedWith = (key: string, reply: Json.Json | undefined): Resumed => {
   const stream = new ReplyStream();
-  stream.end(JsonRpc.isId(id) ? JsonRpc.encodeResponse(id, lost) : undefined);
-  return { key: "lost.", stream, sequence: 0 };
+  stream.end(reply);
+  return { key, stream, sequence: 0 };
+};
+
+const lostReply = (encodedRequestId: string) => {
+  const id = Result.getOrUndefined(Json.parse(Buffer.from(encodedRequestId, "base64url")));
+  return JsonRpc.isId(id) ? JsonRpc.encodeResponse(id, lost) : undefined;
 };
 
 const make = Effect.gen(function* () {
@@ -60,6 +66,8 @@ const make = Effect.gen(function* () {
     const key = `${randomBytes(9).toString("base64url")}.${Json.toBytes(request).toString("base64url")}`;
     streams.set(key, { client, stream });
     stream.onEnd = () => {
+      // It would push out every other stream, and then itself.
+      if (stream.size > Limits.resumeBytes) return void streams.delete(key);
       ended.set(key, { at: clock.currentTimeMillisUnsafe(), size: stream.size });
       endedBytes += stream.size;
       trim();
@@ -70,12 +78,15 @@ const make = Effect.gen(function* () {
 
   /** Undefined for an id that is not one of ours. */
   const find = (client: Client, lastEventId: string): Resumed | undefined => {
-    const [, key, request = "", sequence] = eventId.exec(lastEventId) ?? [];
+    const [, key, request = "", place] = eventIdParts.exec(lastEventId) ?? [];
     if (key === undefined) return undefined;
+    // The official clients also come back after a reply, when it was an error.
+    if (place === "reply") return endedWith(key, undefined);
+
     const found = streams.get(key);
     return found?.client === client
-      ? { key, stream: found.stream, sequence: Number(sequence) }
-      : lostStream(request);
+      ? { key, stream: found.stream, sequence: Number(place) }
+      : endedWith(key, lostReply(request));
   };
 
   return { keep, find };

@@ -16,7 +16,8 @@ import { legacyRevisionOf, newClient, queryParameter, type Visit } from "./Visit
 
 export const sessionParameter = "sessionId";
 
-export const open = Effect.fnUntraced(function* (bridge: Bridge, { request, prefix }: Visit) {
+export const open = Effect.fnUntraced(function* (bridge: Bridge, { request }: Visit) {
+  if (bridge.isStopping()) return EventStream.comeBackLater;
   const client = newClient(
     request,
     queryParameter(request, "via") === "stdio" ? "stdio" : "sse",
@@ -26,7 +27,8 @@ export const open = Effect.fnUntraced(function* (bridge: Bridge, { request, pref
     Effect.mapError(bridge.sessions.add(client), Responses.refuseWith(503)),
     () => bridge.sessions.end(client),
   );
-  const endpoint = `${prefix}/messages?${sessionParameter}=${id}`;
+  // By name even at the root, which a reload can hand to another server.
+  const endpoint = `/${bridge.spec.name}/messages?${sessionParameter}=${id}`;
   const events = yield* EventStream.events(request, `event: endpoint\ndata: ${endpoint}\n\n`);
   client.attach(events);
   return events.response;
@@ -37,9 +39,7 @@ export const post = Effect.fnUntraced(function* (bridge: Bridge, { request, cred
   const client = bridge.sessions.get(queryParameter(request, sessionParameter) ?? "");
   if (client === undefined || client.transport === "http") return yield* Responses.unknownSession();
 
-  if (payload._tag === "Invalid") {
-    return Responses.json(JsonRpc.encodeResponse(payload.id, JsonRpc.invalidRequest(payload)), 400);
-  }
+  if (payload._tag === "Invalid") return Responses.invalid(payload);
   const repeated = Payload.requestsOf(payload).find(({ id }) => client.isAwaiting(id));
   if (repeated !== undefined)
     return yield* Responses.refuseWith(409, repeated.id)(JsonRpc.idInUse());

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import * as Batch from "../bridge/Batch.ts";
 import type { Bridge } from "../bridge/Bridge.ts";
-import * as JsonRpc from "../protocol/JsonRpc.ts";
+import type * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Payload from "../protocol/Payload.ts";
 import * as Body from "./Body.ts";
 import * as Delivery from "./Delivery.ts";
@@ -39,28 +39,41 @@ const initialize = Effect.fnUntraced(function* (
   return HttpServerResponse.setHeader(response, sessionHeader, id);
 });
 
+const requireKnownRevision = ({ request }: Visit) => {
+  const fault = ModernHeaders.checkRevision(request.headers);
+  return fault === undefined ? Effect.void : Effect.fail(Responses.refuseWith(400)(fault));
+};
+
+const postModern = (bridge: Bridge, visit: Visit, payload: Payload.Payload) => {
+  const { request } = visit;
+  if (payload._tag === "Request") {
+    const fault = ModernHeaders.check(request.headers, payload, bridge.toolDefinition);
+    return fault === undefined
+      ? Delivery.deliver(bridge, visit, newClient(request, "http", false), payload)
+      : Effect.fail(Responses.refuseWith(400, payload.id)(fault));
+  }
+  const message =
+    "This protocol revision has no batches or responses. Send each request on its own.";
+  return Effect.andThen(
+    requireKnownRevision(visit),
+    // With no session, a notification names nothing that is its sender's.
+    payload._tag === "Notification"
+      ? Effect.succeed(Responses.accepted)
+      : Effect.fail(new Responses.Refusal({ status: 400, message })),
+  );
+};
+
 export const post = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
   const { request, credential } = visit;
   const payload = yield* Body.read(request);
-  const isModern = Payload.requestsOf(payload).some((member) =>
-    ModernHeaders.apply(request.headers, member),
-  );
-
-  if (payload._tag === "Invalid") {
-    return Responses.json(JsonRpc.encodeResponse(payload.id, JsonRpc.invalidRequest(payload)), 400);
-  }
-  if (payload._tag === "Batch" && isModern) {
-    const message = "This protocol revision has no batches. Send each request on its own.";
-    return yield* new Responses.Refusal({ status: 400, message });
-  }
-  if (payload._tag === "Request" && isModern) {
-    const fault = ModernHeaders.check(request.headers, payload, bridge.toolDefinition);
-    if (fault !== undefined) return yield* Responses.refuseWith(400, payload.id)(fault);
-  } else if (payload._tag === "Request" && payload.method === "initialize") {
+  if (payload._tag === "Invalid") return Responses.invalid(payload);
+  if (ModernHeaders.apply(request.headers, payload))
+    return yield* postModern(bridge, visit, payload);
+  if (payload._tag === "Request" && payload.method === "initialize") {
     return yield* initialize(bridge, visit, payload);
   }
 
-  const id = isModern ? undefined : request.headers[sessionHeader];
+  const id = request.headers[sessionHeader];
   const client =
     id === undefined ? newClient(request, "http", false) : yield* findSession(bridge, id);
   if (Payload.expectsReply(payload)) return yield* Delivery.deliver(bridge, visit, client, payload);
@@ -69,14 +82,14 @@ export const post = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
   return Responses.accepted;
 });
 
-const requireSession = (bridge: Bridge, { request }: Visit) => {
-  const id = request.headers[sessionHeader];
+const requireSession = (bridge: Bridge, visit: Visit) => {
+  const id = visit.request.headers[sessionHeader];
   // 405 tells a client that there is no stream for it. A 400 sends some into a loop.
   return id === undefined
     ? Effect.fail(
         Responses.notAllowed("POST", "POST a request here. GET and DELETE need an Mcp-Session-Id."),
       )
-    : findSession(bridge, id);
+    : Effect.andThen(requireKnownRevision(visit), findSession(bridge, id));
 };
 
 export const get = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
@@ -85,7 +98,8 @@ export const get = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
 
   const resumed = (yield* Resumption).find(client, request.headers["last-event-id"] ?? "");
   if (resumed?.stream.hasNothingAfter(resumed.sequence)) return Responses.noContent;
-  if (resumed !== undefined) return yield* Delivery.streamEvents(request, resumed.stream, resumed);
+  if (resumed !== undefined) return yield* Delivery.streamResumable(request, client, resumed);
+  if (bridge.isStopping()) return EventStream.comeBackLater;
 
   const events = yield* EventStream.events(request);
   const detach = client.attach(events);

@@ -7,8 +7,6 @@ import * as Mcp from "../protocol/Mcp.ts";
 
 export interface Visit {
   readonly request: HttpServerRequest;
-  /** `/NAME`, or empty at the root. */
-  readonly prefix: string;
   /** The caller's own key for the upstream. Never the service's token. */
   readonly credential: Redacted.Redacted<string> | undefined;
 }
@@ -25,12 +23,18 @@ export const legacyRevisionOf = ({
   return Mcp.isLegacyRevision(revision) ? revision : undefined;
 };
 
+/** The specification's defaults. Over stdio, a client that sends no handshake is to hear nothing unasked. */
+const assumedRevisions: Record<Transport, Mcp.Revision> = {
+  http: "2025-03-26",
+  sse: "2024-11-05",
+  stdio: Mcp.modernRevision,
+};
+
 /** A client as far as its headers describe it. `initialize`, if it comes, says more. */
 export const newClient = (request: HttpServerRequest, transport: Transport, hasSession: boolean) =>
   new Client({
     transport,
     hasSession,
     name: shortName(request.headers["user-agent"] ?? "unnamed client"),
-    // The specification's default for each transport.
-    revision: legacyRevisionOf(request) ?? (transport === "http" ? "2025-03-26" : "2024-11-05"),
+    revision: legacyRevisionOf(request) ?? assumedRevisions[transport],
   });

@@ -92,7 +92,7 @@ export const open = Effect.fnUntraced(function* (
   yield* Lines.split(stream.body, 3 * Limits.upstreamMessageBytes).pipe(
     Stream.runForEach(onFrame),
     Effect.ignore,
-    Effect.andThen(Deferred.fail(endpoint, lost())),
+    Effect.andThen(Deferred.fail(endpoint, absent(service, target.address.port))),
     Effect.andThen(Deferred.succeed(ended, undefined)),
     Effect.forkScoped,
   );

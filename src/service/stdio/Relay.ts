@@ -37,13 +37,9 @@ export const run = Effect.fnUntraced(function* <R>(target: Effect.Effect<Link.Ta
   };
 
   const fail = (requests: ReadonlyArray<JsonRpc.Request>, message: string) =>
-    Effect.forEach(
-      requests,
-      ({ id }) => (settle(id) ? refuse(id, { code: JsonRpc.Code.internal, message }) : Effect.void),
-      {
-        discard: true,
-      },
-    );
+    Effect.forEach(requests, ({ id }) =>
+      settle(id) ? refuse(id, { code: JsonRpc.Code.internal, message }) : Effect.void,
+    ).pipe(Effect.asVoid);
 
   const noteFromService = (message: JsonRpc.Message) => {
     if (message._tag === "Response") {
@@ -81,8 +77,10 @@ export const run = Effect.fnUntraced(function* <R>(target: Effect.Effect<Link.Ta
 
   const forward = Effect.fnUntraced(function* (payload: Payload.Payload, line: Json.Json) {
     const requests = Payload.requestsOf(payload);
-    const repeated = requests.find(({ id }) => unanswered.has(JsonRpc.idKey(id)));
-    if (repeated !== undefined) return yield* refuse(repeated.id, JsonRpc.idInUse());
+    if (requests.some(({ id }) => unanswered.has(JsonRpc.idKey(id)))) {
+      for (const { id } of requests) yield* refuse(id, JsonRpc.idInUse());
+      return;
+    }
 
     Payload.messagesOf(payload).forEach(noteCancellation);
     const link = yield* Effect.result(currentLink);
