@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { expect, onTestFinished } from "vitest";
 import { inRepository } from "./service.mjs";
 import { scratchFolder } from "./simulator.ts";
+import { eventually } from "./waiting.ts";
 
 export const bundle = inRepository("dist/main.js");
 
@@ -13,10 +14,13 @@ export interface BridgeOptions {
   port?: number;
   /** By default the service is only handed over once /healthz says ok. */
   healthy?: boolean;
+  /** Takes the clean-up, for a service that is to outlive the current test. */
+  onEnd?: (end: () => Promise<void> | void) => void;
 }
 
 /** Runs the bundle, and kills it if it outlives the test. */
-export function launch(args: string[], { env, home = scratchFolder() }: BridgeOptions = {}) {
+export function launch(args: string[], options: BridgeOptions = {}) {
+  const { env, home = scratchFolder(), onEnd = onTestFinished } = options;
   const child = spawn(process.execPath, [bundle, ...args], {
     env: { ...process.env, XCODE_MCP_BRIDGE_HOME: home, ...env },
   });
@@ -29,14 +33,14 @@ export function launch(args: string[], { env, home = scratchFolder() }: BridgeOp
     child.kill(signal);
     return exited;
   };
-  onTestFinished(async () => void (await stop()));
+  onEnd(async () => void (await stop()));
   return { child, home, output, exited, stop };
 }
 
 export async function startBridge(args: string[], options: BridgeOptions = {}) {
   const running = launch(["--port", String(options.port ?? 0), ...args], options);
   const listening = /Listening on (http:\/\/\S+:(\d+))/;
-  await expect.poll(() => running.output.stderr).toMatch(listening);
+  await eventually(() => expect(running.output.stderr).toMatch(listening));
   const [, url, port] = listening.exec(running.output.stderr) ?? [];
 
   const health = async (prefix = "") => {
@@ -44,7 +48,7 @@ export async function startBridge(args: string[], options: BridgeOptions = {}) {
     return { status: response.status, text: await response.text() };
   };
   const untilHealthy = (prefix = "") =>
-    expect.poll(() => health(prefix)).toEqual({ status: 200, text: "ok" });
+    eventually(async () => expect(await health(prefix)).toEqual({ status: 200, text: "ok" }));
   if (options.healthy ?? true) await untilHealthy();
 
   return {

@@ -1,4 +1,6 @@
-/** The official 1.x client, connected to a running service and closed when the test ends. */
+/** The official clients, connected to a running service and closed when the test ends. */
+import * as v2 from "@modelcontextprotocol/client";
+import { StdioClientTransport as StdioTransportV2 } from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -25,15 +27,26 @@ export const stdioCommand = (bridge: RunningBridge, { server, env }: ClientOptio
   env: { XCODE_MCP_BRIDGE_HOME: bridge.home, ...env },
 });
 
-function open(bridge: RunningBridge, transport: Transport, options: ClientOptions) {
-  if (transport === "stdio") return new StdioClientTransport(stdioCommand(bridge, options));
+const transportsV1 = {
+  http: StreamableHTTPClientTransport,
+  sse: SSEClientTransport,
+  stdio: StdioClientTransport,
+};
+
+const transportsV2 = {
+  http: v2.StreamableHTTPClientTransport,
+  sse: v2.SSEClientTransport,
+  stdio: StdioTransportV2,
+};
+
+function open(classes, bridge: RunningBridge, transport: Transport, options: ClientOptions) {
+  if (transport === "stdio") return new classes.stdio(stdioCommand(bridge, options));
   const base = options.server ? `${bridge.url}/${options.server}` : bridge.url;
-  const requestInit = { headers: options.headers };
-  return transport === "http"
-    ? new StreamableHTTPClientTransport(new URL(`${base}/mcp`), { requestInit })
-    : new SSEClientTransport(new URL(`${base}/sse`), { requestInit });
+  const url = new URL(`${base}/${transport === "http" ? "mcp" : "sse"}`);
+  return new classes[transport](url, { requestInit: { headers: options.headers } });
 }
 
+/** The 1.x client. */
 export async function connect(
   bridge: RunningBridge,
   transport: Transport = "http",
@@ -42,7 +55,24 @@ export async function connect(
   const { name = `${transport} client`, capabilities = {} } = options;
   const client = new Client({ name, version: "1.0.0" }, { capabilities });
   onTestFinished(() => client.close());
-  await client.connect(open(bridge, transport, options));
+  await client.connect(open(transportsV1, bridge, transport, options));
+  return client;
+}
+
+const negotiations = { legacy: "legacy", auto: "auto", pinned: { pin: "2026-07-28" } } as const;
+
+/** The 2.x client. */
+export async function connectV2(
+  bridge: RunningBridge,
+  transport: Transport,
+  mode: keyof typeof negotiations,
+  options: ClientOptions = {},
+) {
+  const { name = `${mode} ${transport} client`, capabilities = {} } = options;
+  const versionNegotiation = { mode: negotiations[mode] };
+  const client = new v2.Client({ name, version: "1.0.0" }, { capabilities, versionNegotiation });
+  onTestFinished(() => client.close());
+  await client.connect(open(transportsV2, bridge, transport, options));
   return client;
 }
 

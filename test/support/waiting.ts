@@ -1,0 +1,10 @@
+/** Waiting for a condition. Unlike `expect.poll`, these give back a value and work in hooks. */
+import { vi } from "vitest";
+
+const patience = { timeout: 20_000, interval: 10 };
+
+/** The first truthy value of `find`. */
+export const until = <T>(find: () => T | Promise<T>) => vi.waitUntil(find, patience);
+
+/** The first value of `attempt` when it does not throw. */
+export const eventually = <T>(attempt: () => T | Promise<T>) => vi.waitFor(attempt, patience);
