@@ -31,10 +31,11 @@ export default defineConfig({
     // Most tests wait on other processes, so more workers than cores still helps.
     maxWorkers: 4,
     projects: [
-      project("unit", ["test/**/*.test.ts"], ["test/{e2e,captures,browser,package}/**"]),
+      project("unit", ["test/**/*.test.ts"], ["test/{e2e,captures,browser,package,limits}/**"]),
       project("e2e", ["test/e2e/**/*.test.ts"]),
       project("captures", ["test/captures/**/*.test.ts"]),
       project("package", ["test/package/**/*.test.ts"]),
+      project("limits", ["test/limits/**/*.test.ts"]),
       project("browser", ["test/browser/**/*.test.ts"]),
     ],
   },
