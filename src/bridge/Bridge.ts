@@ -3,6 +3,7 @@ import * as Clock from "effect/Clock";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as FiberSet from "effect/FiberSet";
+import * as Scope from "effect/Scope";
 import type { ServerSpec } from "../config/ServerSpec.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Modern from "../protocol/Modern.ts";
@@ -30,10 +31,12 @@ const bug = JsonRpc.failure(
 
 export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Upstream) {
   const clock = yield* Clock.Clock;
-  const shared = yield* Shared.make(spec, upstream);
+  // A scope of their own, or what they fork later would be ended before the last replies below.
+  const parts = yield* Scope.fork(yield* Effect.scope);
+  const shared = yield* Scope.provide(Shared.make(spec, upstream), parts);
   const { sessions, activity, askers, listens } = shared;
   const answerLegacy = Legacy.make(shared);
-  const answerStateless = yield* Stateless.make(shared);
+  const answerStateless = yield* Scope.provide(Stateless.make(shared), parts);
   const overview = Overview.make(spec, shared);
   const work = yield* FiberSet.make();
   const stops = new Set<Stop>();
@@ -96,10 +99,7 @@ export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Ups
     }
   };
 
-  const lastReplies = FiberSet.awaitEmpty(work).pipe(
-    Effect.timeoutOption("150 millis"),
-    Effect.interruptible,
-  );
+  const lastReplies = Effect.timeoutOption(FiberSet.awaitEmpty(work), "150 millis");
 
   // Calls and listens have endings of their own. Whatever is still open after those gets a plain error.
   yield* Effect.addFinalizer(

@@ -58,6 +58,7 @@ export class Client {
   revision: Mcp.Revision;
   abilities: ReadonlyArray<Ability> = [];
   logLevel: Mcp.LogLevel | undefined;
+  hasShakenHands = false;
   lastSeenAt = 0;
   readonly subscriptions = new Set<string>();
   /** Questions that await this client's answer, by id. */

@@ -25,6 +25,7 @@ export const make = ({
   const initialize: Answer = Effect.fnUntraced(function* ({ client, request: { params } }) {
     const requested = Json.string(params.get("protocolVersion"));
     client.revision = Mcp.isLegacyRevision(requested) ? requested : Mcp.newestLegacyRevision;
+    client.hasShakenHands = true;
     client.abilities = Abilities.declaredIn(params.get("capabilities"));
     client.introduce(params.get("clientInfo"));
     yield* sessions.save(client);

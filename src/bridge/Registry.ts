@@ -39,7 +39,9 @@ const make = Effect.fnUntraced(function* (settings: Settings, initial: ServerSet
 
   const start = Effect.fnUntraced(function* (spec: ServerSpec) {
     const scope = yield* Scope.fork(parent);
+    // The upstream's own scope closes second, so the bridge still has it while it answers open calls.
     const bridge = yield* Upstreams.make(spec).pipe(
+      Scope.provide(yield* Scope.fork(scope)),
       Effect.flatMap((upstream) => Bridge.make(spec, upstream)),
       Effect.annotateLogs("server", spec.name),
       Scope.provide(scope),

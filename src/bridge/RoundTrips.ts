@@ -62,8 +62,14 @@ export const make = Effect.fnUntraced(function* (policy: Policy, gateway: Gatewa
     const handle = randomUUID();
     conversation.pause();
     parked.set(handle, { request, conversation });
-    const expire = Effect.sync(() => parked.delete(handle) && conversation.cancel());
-    yield* FiberMap.run(expiries, handle, Effect.delay(expire, `${parkingMinutes} minutes`));
+    // Listed with its client, so that the end of a session ends it too.
+    const { client, stop } = conversation.origin;
+    const forget = client.track(Json.encode(handle), stop);
+    yield* Effect.sync(() => parked.delete(handle) && conversation.cancel()).pipe(
+      Effect.delay(`${parkingMinutes} minutes`),
+      Effect.ensuring(Effect.sync(forget)),
+      FiberMap.run(expiries, handle, { startImmediately: true }),
+    );
 
     const result = Json.object({
       inputRequests: conversation.inputRequests(),

@@ -87,7 +87,8 @@ export const make = Effect.fnUntraced(function* ({
     const envelope = yield* Effect.fromResult(Modern.readEnvelope(request.params));
     if (envelope.revision !== Mcp.modernRevision)
       return yield* Modern.unsupportedRevision(envelope.revision);
-    client.revision = Mcp.modernRevision;
+    // A probe must not take a session out of the revision that it agreed to.
+    if (!client.hasShakenHands) client.revision = Mcp.modernRevision;
     client.introduce(envelope.clientInfo);
 
     const step = yield* dispatchWithLogs(exchange, envelope).pipe(
