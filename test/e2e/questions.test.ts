@@ -244,6 +244,14 @@ describe("a question for a 2026-07-28 client", () => {
     await expect.poll(server.cancelledIds).toContain(held.id);
   });
 
+  it("cancels the call when a stdio client leaves between rounds", async () => {
+    const peer = openStdio(bridge);
+    const { held, answer } = await park(peer);
+    await peer.close();
+    expect(await answer).toHaveProperty("error");
+    await expect.poll(server.cancelledIds).toContain(held.id);
+  });
+
   it("fails the request when the client lacks the capability", async () => {
     const pending = openModern(bridge).send(modern(call("hold")), { accept: "application/json" });
     const held = await server.held();

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { call, request, withParams } from "../support/messages.ts";
+import { call, modern, request, withParams } from "../support/messages.ts";
 import { drain, openPeer, openPeers, openSession } from "../support/peers.ts";
 import { post } from "../support/raw.ts";
 import { shareScripted, startScripted } from "../support/scripted.ts";
@@ -31,6 +31,15 @@ describe("a change of a list", () => {
     await away.inbox.first(changed);
     await drain(...peers, away);
     for (const peer of [...peers, away]) expect(peer.inbox.paramsOf(changed)).toHaveLength(1);
+  });
+
+  it("still reaches a client that probed for 2026-07-28 after its handshake", async () => {
+    const peer = await openPeer(bridge, "sse");
+    await peer.ask(modern(request("server/discover")));
+    server.notify("notifications/prompts/list_changed");
+    await expect
+      .poll(() => peer.inbox.paramsOf("notifications/prompts/list_changed"))
+      .toHaveLength(1);
   });
 });
 

@@ -84,6 +84,7 @@ export async function makeScripted({ stubborn = false, onEnd = onTestFinished } 
     ask,
     held,
     settle,
+    journal: () => journal,
     received,
     cancelledIds: () => received("notifications/cancelled").map(({ params }) => params.requestId),
     /** Kills the child, and forgets what it received. */

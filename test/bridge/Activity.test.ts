@@ -1,0 +1,76 @@
+import { expect, it } from "@effect/vitest";
+import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
+import * as TestClock from "effect/testing/TestClock";
+import { call, withProgress } from "../support/messages.ts";
+import { makeBridge, members } from "./inMemory.ts";
+
+it.effect("sends progress after each 10 s of silence, and none after the reply", () =>
+  Effect.gen(function* () {
+    const { start, notices } = yield* makeBridge();
+    const { reply, held } = yield* start(withProgress(call("build"), "mine"));
+
+    yield* TestClock.adjust("9 seconds");
+    expect(notices).toEqual([]);
+    yield* TestClock.adjust("11 seconds");
+    expect(notices).toMatchObject([
+      { progressToken: "mine", message: "Still running after 10 s." },
+      { progressToken: "mine", message: "Still running after 20 s." },
+    ]);
+
+    yield* held.finish;
+    yield* Fiber.join(reply);
+    yield* TestClock.adjust("1 minute");
+    expect(notices).toHaveLength(2);
+  }),
+);
+
+it.effect("keeps values rising when its own mix with the server's", () =>
+  Effect.gen(function* () {
+    const { start, notices } = yield* makeBridge();
+    const { held } = yield* start(withProgress(call("build")));
+
+    for (const progress of [0, 1, 1, 0.5, 4]) {
+      yield* TestClock.adjust("10 seconds");
+      held.onProgress(members({ progress, total: 4 }));
+    }
+    yield* TestClock.adjust("10 seconds");
+
+    const values = notices.map(({ progress }) => progress);
+    expect(values).toHaveLength(11);
+    expect(values).toEqual([...new Set(values)].sort((a, b) => a - b));
+    expect(values).toEqual(expect.arrayContaining([1, 4]));
+    expect(notices.filter(({ progress, total }) => progress > total)).toEqual([]);
+  }),
+);
+
+it.effect("adds nothing while the server reports, or for a call with no token", () =>
+  Effect.gen(function* () {
+    const { start, notices } = yield* makeBridge();
+    const { held } = yield* start(withProgress(call("build")));
+    yield* start(call("build"));
+
+    for (const progress of [1, 2, 3]) {
+      yield* TestClock.adjust("8 seconds");
+      held.onProgress(members({ progress }));
+    }
+    expect(notices.map(({ progress }) => progress)).toEqual([1, 2, 3]);
+  }),
+);
+
+it.effect("cancels a call at its deadline, progress or not, and no other", () =>
+  Effect.gen(function* () {
+    const { bridge, start } = yield* makeBridge({ callTimeoutSeconds: 60 });
+    const early = yield* start(withProgress(call("build")));
+    yield* TestClock.adjust("59 seconds");
+    early.held.onProgress(members({ progress: 1 }));
+    const late = yield* start(call("build"));
+    expect(early.held.isCancelled).toBe(false);
+
+    yield* TestClock.adjust("1 second");
+    const { error } = yield* Fiber.join(early.reply);
+    expect(error.message).toMatch(/timed out after 60 s.*may still have taken effect/);
+    expect([early.held.isCancelled, late.held.isCancelled]).toEqual([true, false]);
+    expect(bridge.status(0).recent.map(({ outcome }) => outcome)).toEqual(["timed-out"]);
+  }),
+);

@@ -1,0 +1,134 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { expect, it, onTestFinished } from "vitest";
+import { startBridge } from "../support/bridge.ts";
+import {
+  call,
+  cancel,
+  echo,
+  initialize,
+  listen,
+  metaKey,
+  modern,
+  request,
+  textIn,
+  toLine,
+} from "../support/messages.ts";
+import { openPeer, openStdio } from "../support/peers.ts";
+import { shareScripted, startScripted } from "../support/scripted.ts";
+
+const { server, bridge } = shareScripted();
+
+const acknowledged = "notifications/subscriptions/acknowledged";
+const updated = "notifications/resources/updated";
+
+it("answers what was piped in, writes nothing else, and exits", async () => {
+  const peer = openStdio(bridge);
+  const lines = [
+    `\ufeff${toLine(initialize())}`,
+    "",
+    "not JSON",
+    '{"id":1}',
+    toLine(call("fill", { bytes: 2_000_000 }, 2)),
+  ];
+  peer.child.stdin.end(lines.join("\r\n"));
+
+  expect(await peer.exited).toMatchObject({ code: 0, stderr: "" });
+  expect(peer.inbox.messages).toHaveLength(4);
+  expect((await peer.inbox.replyTo(null)).error.code).toBe(-32700);
+  expect((await peer.inbox.replyTo(1)).error.code).toBe(-32600);
+  expect(textIn(await peer.inbox.replyTo(2))).toHaveLength(2_000_000);
+  expect(server.pids).toHaveLength(1);
+});
+
+it("speaks 2026-07-28, and then sends only what was listened for", async () => {
+  const peer = openStdio(bridge);
+  const witness = await openPeer(bridge, "sse");
+  const isConnected = async () =>
+    (await bridge.status()).clients.some(({ transport }) => transport === "stdio");
+  await expect.poll(isConnected).toBe(true);
+  server.notify("notifications/resources/list_changed");
+  await witness.inbox.first("notifications/resources/list_changed");
+
+  expect((await peer.ask(modern(request("server/discover")))).result.ttlMs).toBe(0);
+  expect((await peer.ask(modern(request("ping")))).error.code).toBe(-32601);
+  peer.send(listen({ resourceSubscriptions: ["test://a"] }, "mine"));
+  await peer.inbox.first(acknowledged);
+  server.notify(updated, { uri: "test://a" });
+  await peer.inbox.first(updated);
+  expect(peer.inbox.messages.flatMap(({ method }) => method ?? [])).toEqual([
+    acknowledged,
+    updated,
+  ]);
+
+  peer.send(cancel("mine"));
+  await expect.poll(() => server.received("resources/unsubscribe")).toHaveLength(1);
+});
+
+it("refuses all of a batch that repeats a running id, and cancels its calls when it is stopped", async () => {
+  const peer = await openPeer(bridge, "stdio");
+  peer.send(call("hold", {}, 1));
+  const held = await server.held();
+  peer.send([echo("again", 1), echo("other", 2)]);
+  for (const id of [1, 2]) expect((await peer.inbox.replyTo(id)).error.code).toBe(-32600);
+
+  expect((await peer.stop()).code).toBe(0);
+  await expect.poll(server.cancelledIds).toEqual([held.id]);
+});
+
+it("ignores proxy variables", async () => {
+  let proxied = 0;
+  const proxy = createServer((socket) => socket.destroy()).on("connection", () => proxied++);
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+
+  const url = `http://127.0.0.1:${proxy.address().port}`;
+  const env = {
+    HTTP_PROXY: url,
+    http_proxy: url,
+    NO_PROXY: "",
+    no_proxy: "",
+    NODE_USE_ENV_PROXY: "1",
+  };
+  expect(textIn(await openStdio(bridge, [], env).ask(echo("direct")))).toBe("direct");
+  expect(proxied).toBe(0);
+});
+
+it("explains while the service is down, and sets its client up again when it is back", async () => {
+  const { server, bridge } = await startScripted();
+  const [legacy, stateless] = [await openPeer(bridge, "stdio"), openStdio(bridge)];
+  await legacy.ask(request("resources/subscribe", { uri: "test://legacy" }));
+  await legacy.ask(request("logging/setLevel", { level: "notice" }));
+  stateless.send(
+    listen({ toolsListChanged: true, resourceSubscriptions: ["test://modern"] }, "mine"),
+  );
+  await stateless.inbox.first(acknowledged);
+  await server.reset();
+  const inFlight = legacy.ask(call("hold"));
+  await server.held();
+
+  await bridge.stop("SIGKILL");
+  expect((await inFlight).error.message).toMatch(/lost before it answered/);
+  expect((await legacy.ask(echo("anyone?"))).error.message).toMatch(
+    /not running.*xcode-mcp-bridge start/,
+  );
+
+  await startBridge(["--", ...server.command], bridge);
+  expect(textIn(await legacy.ask(echo("back")))).toBe("back");
+  expect(textIn(await stateless.ask(modern(echo("back"))))).toBe("back");
+  for (const peer of [legacy, stateless])
+    await peer.inbox.first("notifications/tools/list_changed");
+  await expect.poll(() => server.received("resources/subscribe")).toHaveLength(2);
+  await expect.poll(() => server.received("logging/setLevel")).toHaveLength(1);
+
+  for (const uri of ["test://legacy", "test://modern"]) server.notify(updated, { uri });
+  expect((await legacy.inbox.first(updated)).params).toEqual({ uri: "test://legacy" });
+  expect((await stateless.inbox.first(updated)).params._meta).toEqual({
+    [metaKey("subscriptionId")]: "mine",
+  });
+  expect(stateless.inbox.paramsOf(acknowledged)).toHaveLength(1);
+  expect(legacy.inbox.lines.join()).not.toContain("replay");
+  expect(server.received("tools/call").filter(({ params }) => params.name === "hold")).toHaveLength(
+    1,
+  );
+});
