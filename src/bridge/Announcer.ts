@@ -24,7 +24,8 @@ export const run = Effect.fnUntraced(function* (shared: Shared) {
     }).pipe(Effect.delay(gatherTime), FiberMap.run(gathering, list, { onlyIfMissing: true }));
 
   const broadcastLog = (method: string, params: Json.Members) => {
-    const message = JsonRpc.encodeNotification(method, params);
+    const withoutHint = Mcp.withMeta(params, { [Mcp.Meta.relatedRequestId]: undefined });
+    const message = JsonRpc.encodeNotification(method, withoutHint);
     for (const client of sessions.all()) {
       const isLegacy = Mcp.isLegacyRevision(client.revision);
       if (isLegacy && LogLevels.admits(client.logLevel ?? "debug", params)) client.send(message);

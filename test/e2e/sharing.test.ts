@@ -134,8 +134,11 @@ describe("a log message", () => {
   it("with no owner goes to everyone under --broadcast-logs", async () => {
     const { server, bridge } = await startScripted(["--broadcast-logs"]);
     const peers = [await openPeer(bridge, "http"), await openPeer(bridge, "sse")];
-    server.log("info", "for all");
-    await expect.poll(() => peers.map(logs)).toEqual([["for all"], ["for all"]]);
+    server.log("info", "for all", { "xcode-mcp-bridge/relatedRequestId": 999 });
+    for (const peer of peers) {
+      const { params } = await peer.inbox.first("notifications/message");
+      expect(params).toEqual({ level: "info", data: "for all" });
+    }
   });
 });
 
