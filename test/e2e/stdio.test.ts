@@ -118,8 +118,10 @@ it("explains while the service is down, and sets its client up again when it is 
   expect(textIn(await stateless.ask(modern(echo("back"))))).toBe("back");
   for (const peer of [legacy, stateless])
     await peer.inbox.first("notifications/tools/list_changed");
-  await expect.poll(() => server.received("resources/subscribe")).toHaveLength(2);
-  await expect.poll(() => server.received("logging/setLevel")).toHaveLength(1);
+  const sent = (method: string) => server.received(method).map(({ params }) => params);
+  await expect.poll(() => sent("resources/subscribe")).toContainEqual({ uri: "test://legacy" });
+  await expect.poll(() => sent("resources/subscribe")).toContainEqual({ uri: "test://modern" });
+  await expect.poll(() => sent("logging/setLevel")).toContainEqual({ level: "notice" });
 
   for (const uri of ["test://legacy", "test://modern"]) server.notify(updated, { uri });
   expect((await legacy.inbox.first(updated)).params).toEqual({ uri: "test://legacy" });
