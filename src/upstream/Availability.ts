@@ -46,13 +46,12 @@ export const make = Effect.fnUntraced(function* (initial: State.State) {
 
   const awaitConnection = Effect.gen(function* () {
     yield* demand.release;
-    yield* Effect.timeoutOption(
-      first(({ state }) => state.calls !== "fail"),
-      secondLook,
+    const mayImprove = first(({ state }) => state.calls !== "fail");
+    const isDecided = first((now) => now.state.calls === "fail" || usable(now) !== undefined);
+    const outcome = yield* Effect.timeoutOption(mayImprove, secondLook).pipe(
+      Effect.andThen(isDecided),
+      Effect.timeoutOption(longestWait),
     );
-    const outcome = yield* first(
-      (now) => now.state.calls === "fail" || usable(now) !== undefined,
-    ).pipe(Effect.timeoutOption(longestWait));
     const now = Option.getOrElse(Option.flatten(outcome), current);
     const message = `The call was not sent. ${State.describe(now.state)}`;
     return usable(now) ?? (yield* new CallFailed({ reason: "unavailable", message }));

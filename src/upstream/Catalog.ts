@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Option from "effect/Option";
 import * as Stream from "effect/Stream";
 import * as SubscriptionRef from "effect/SubscriptionRef";
+import { isDeepStrictEqual } from "node:util";
 import * as Json from "../protocol/Json.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import * as CatalogStore from "./CatalogStore.ts";
@@ -23,9 +24,11 @@ export interface Catalog {
   readonly current: () => Contents;
   /** The contents once `isEnough` holds, or as they are after a few seconds. */
   readonly awaitBriefly: (isEnough: (contents: Contents) => boolean) => Effect.Effect<Contents>;
-  readonly setHandshake: (handshake: Json.Json) => Effect.Effect<void>;
-  /** Tells whether the list changed. */
-  readonly setTools: (definitions: ReadonlyArray<Json.Json>) => Effect.Effect<boolean>;
+  /** Tells whether clients now get other tools. An empty list leaves the known ones in place. */
+  readonly update: (
+    handshake: Json.Json,
+    tools: ReadonlyArray<Json.Json>,
+  ) => Effect.Effect<boolean>;
 }
 
 /** Some clients give up on `initialize` or `tools/list` after 5 seconds. */
@@ -53,26 +56,16 @@ export const make = Effect.fnUntraced(function* (identity: object, rules: Rules)
   );
   const current = () => SubscriptionRef.getUnsafe(contents);
 
-  const replace = Effect.fnUntraced(function* (
-    handshake: Json.Json,
-    tools: Contents["definitions"],
-  ) {
+  const update: Catalog["update"] = Effect.fnUntraced(function* (handshake, listed) {
+    const before = current();
+    const keepsKnown = listed.length === 0 && Mcp.offers(handshake, "tools");
+    const tools = keepsKnown ? before.definitions : listed;
+    if (handshake === before.handshake && isDeepStrictEqual(tools, before.definitions))
+      return false;
+
     yield* store.save({ handshake, tools });
     yield* SubscriptionRef.set(contents, build(handshake, tools));
-  });
-
-  const setHandshake = Effect.fnUntraced(function* (handshake: Json.Json) {
-    if (handshake === current().handshake) return;
-    yield* replace(handshake, Mcp.offers(handshake, "tools") ? current().definitions : []);
-  });
-
-  const setTools = Effect.fnUntraced(function* (definitions: Contents["definitions"]) {
-    const { handshake, definitions: known } = current();
-    const isSame =
-      known.length === definitions.length && known.every((tool, at) => tool === definitions[at]);
-    if (isSame || handshake === undefined) return false;
-    yield* replace(handshake, definitions);
-    return true;
+    return !isDeepStrictEqual(current().tools, before.tools);
   });
 
   const awaitBriefly = (isEnough: (contents: Contents) => boolean) =>
@@ -87,6 +80,6 @@ export const make = Effect.fnUntraced(function* (identity: object, rules: Rules)
           ),
     );
 
-  const catalog: Catalog = { current, awaitBriefly, setHandshake, setTools };
+  const catalog: Catalog = { current, awaitBriefly, update };
   return catalog;
 });

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { Home } from "../config/Home.ts";
 import * as PrivateFile from "../config/PrivateFile.ts";
 import * as Json from "../protocol/Json.ts";
+import { isTool } from "./ToolPages.ts";
 
 /** As the server sent them, before any repair. */
 export interface Stored {
@@ -17,14 +18,12 @@ export interface Stored {
 const format = Json.encode(1);
 const keptCatalogs = 100;
 
-const isTool = (tool: Json.Json) => Json.isString(Json.at(tool, "name"));
-
 const decode = (bytes: Uint8Array): Stored | undefined => {
   const file = Json.members(Result.getOrUndefined(Json.parse(Buffer.from(bytes))));
   const handshake = file.get("handshake");
   const tools = Json.elements(file.get("tools"));
-  const isWhole = file.get("format") === format && Json.isObject(handshake) && tools.every(isTool);
-  return isWhole ? { handshake, tools } : undefined;
+  const isWhole = Json.isObject(Json.at(handshake, "capabilities")) && tools.every(isTool);
+  return isWhole && handshake && file.get("format") === format ? { handshake, tools } : undefined;
 };
 
 /** `identity` is whatever decides which tools the server offers. */

@@ -7,9 +7,9 @@ import * as Queue from "effect/Queue";
 import * as Stream from "effect/Stream";
 import * as ChildProcess from "effect/process/ChildProcess";
 import type { ExitStatus } from "effect/process/ChildProcessSpawner";
-import * as Json from "../protocol/Json.ts";
 import * as Limits from "../protocol/Limits.ts";
 import * as Lines from "../protocol/Lines.ts";
+import * as Outbox from "./Outbox.ts";
 import * as Stderr from "./Stderr.ts";
 
 export interface Command {
@@ -31,19 +31,10 @@ export class ChildEnded extends Data.TaggedError("ChildEnded")<{
   readonly lastWords?: string | undefined;
 }> {}
 
-/** A message on its way to the child. It is emptied when it is written or withdrawn. */
-export interface Outgoing {
-  line: string;
-}
-
-export interface Child {
+export interface Child extends Outbox.Outbox {
   readonly pid: number;
   /** Ends with the child's exit, after the last line that it wrote. */
   readonly frames: Queue.Dequeue<Lines.Frame, ChildEnded>;
-  /** Undefined when the child has left too much unread. */
-  readonly send: (message: Json.Json) => Outgoing | undefined;
-  /** False when it is too late. */
-  readonly withdraw: (outgoing: Outgoing) => boolean;
 }
 
 /** How long the pipes and the exit status get to catch up with whichever of them ended first. */
@@ -62,34 +53,6 @@ const cannotStart = ({ command, cwd }: Command, { reason }: PlatformError) => {
   return new CannotStart({ message: `Cannot start '${command}': ${explanation}.` });
 };
 
-const makeOutbox = Effect.gen(function* () {
-  const queue = yield* Queue.unbounded<Outgoing>();
-  let backlog = 0;
-
-  const send = (message: Json.Json) => {
-    if (backlog > Limits.childBacklogBytes) return undefined;
-    const outgoing = { line: `${Json.escapeLineBreaks(message)}\n` };
-    backlog += outgoing.line.length;
-    Queue.offerUnsafe(queue, outgoing);
-    return outgoing;
-  };
-
-  const takeLine = (outgoing: Outgoing) => {
-    const { line } = outgoing;
-    outgoing.line = "";
-    backlog -= line.length;
-    return line;
-  };
-
-  return {
-    send,
-    withdraw: (outgoing: Outgoing) => takeLine(outgoing) !== "",
-    bytes: Stream.mapArray(Stream.fromQueue(queue), (batch) => [
-      Json.toBytes(batch.map(takeLine).join("")),
-    ]),
-  };
-});
-
 export const spawn = Effect.fnUntraced(function* (command: Command) {
   const process = yield* ChildProcess.make(command.command, command.args, {
     env: command.env,
@@ -100,17 +63,17 @@ export const spawn = Effect.fnUntraced(function* (command: Command) {
     forceKillAfter: "2 seconds",
   }).pipe(Effect.mapError((error) => cannotStart(command, error)));
 
-  const outbox = yield* makeOutbox;
+  const { outbox, bytes } = yield* Outbox.make;
   const frames = yield* Queue.bounded<Lines.Frame, ChildEnded>(1_024);
   let lastWords: string | undefined;
 
-  const writer = yield* outbox.bytes.pipe(Stream.run(process.stdin), Effect.forkScoped);
+  const writer = yield* bytes.pipe(Stream.run(process.stdin), Effect.forkScoped);
   const reader = yield* Lines.split(process.stdout, Limits.upstreamMessageBytes).pipe(
     Stream.runForEachArray((batch) => Queue.offerAll(frames, batch)),
     Effect.forkScoped,
   );
-  const logger = yield* Stderr.drain(process.stderr, Stderr.redactor(command.secrets), (line) => {
-    lastWords = line || lastWords;
+  const logger = yield* Stderr.drain(process.stderr, command.secrets, (line) => {
+    lastWords = line;
   }).pipe(Effect.forkScoped);
 
   const reportEnd = Effect.gen(function* () {
@@ -135,6 +98,6 @@ export const spawn = Effect.fnUntraced(function* (command: Command) {
   });
   yield* Effect.forkScoped(reportEnd);
 
-  const child: Child = { pid: process.pid, frames, send: outbox.send, withdraw: outbox.withdraw };
+  const child: Child = { ...outbox, pid: process.pid, frames };
   return child;
 });

@@ -1,6 +1,7 @@
 /** One child from start to end: spawned, greeted, asked for its tools, and then in service. */
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
 import * as Queue from "effect/Queue";
 import type * as Json from "../protocol/Json.ts";
 import type * as JsonRpc from "../protocol/JsonRpc.ts";
@@ -26,14 +27,6 @@ export interface Parts {
   readonly lister: ToolLister;
   readonly events: Queue.Enqueue<Event>;
 }
-
-export const starting: State.State = {
-  name: "starting",
-  calls: "wait",
-  cause: "The server is starting.",
-  nextStep:
-    "If this lasts, check that the command is a stdio MCP server, and read `xcode-mcp-bridge logs`.",
-};
 
 export const unresponsive = (connection: Handshake.Connection): State.State => ({
   name: "unresponsive",
@@ -62,40 +55,56 @@ export const live = Effect.fnUntraced(function* (parts: Parts, launch: Launch, c
       : Effect.asVoid(Queue.offer(events, { _tag: "Notification", method, params }));
   const router = yield* Router.make(child, onNotification);
 
+  const takeCalls = Effect.fnUntraced(function* (
+    state: State.State,
+    connection: Handshake.Connection,
+  ) {
+    if (readyAt === undefined) yield* Queue.offer(events, { _tag: "Connected" });
+    readyAt ??= yield* Clock.currentTimeMillis;
+    yield* availability.set(state, connection);
+  });
+
   const serve = Effect.gen(function* () {
     const connection = yield* Handshake.open(router, rules.revision, parts.capabilities);
     approval = rules.approval(connection.handshake);
-    yield* catalog.setHandshake(connection.handshake);
+    if (yield* catalog.update(connection.handshake, [])) yield* Queue.offer(events, toolsChanged);
     if (approval !== undefined) yield* availability.set(approval.pending);
 
-    const onAnswer = Effect.fnUntraced(function* (hasTools: boolean) {
-      if (!hasTools && approval !== undefined) return yield* availability.set(approval.pending);
-      if (readyAt === undefined) yield* Queue.offer(events, { _tag: "Connected" });
-      readyAt ??= yield* Clock.currentTimeMillis;
-      yield* availability.set(State.ready, connection);
-    });
     return yield* lister.run(connection, {
-      isAwaitingApproval: () => approval !== undefined && readyAt === undefined,
-      onAnswer,
-      onSilence: Effect.suspend(() => availability.set(unresponsive(connection), connection)),
-      onChange: Effect.asVoid(Queue.offer(events, toolsChanged)),
+      isAwaitingApproval: () => availability.current().state === approval?.pending,
+      onAnswer: Effect.fnUntraced(function* (tools, wasAnnounced) {
+        const changed = yield* catalog.update(connection.handshake, tools);
+        yield* tools.length === 0 && approval !== undefined
+          ? availability.set(approval.pending)
+          : takeCalls(State.ready, connection);
+        if (changed || wasAnnounced) yield* Queue.offer(events, toolsChanged);
+      }),
+      // An idle child that used to answer has hung, and a call sent to it would hang unexplained.
+      onSilence: (hasAnswered) =>
+        hasAnswered && !connection.isBusy()
+          ? availability.set({ ...unresponsive(connection), calls: "wait" })
+          : takeCalls(unresponsive(connection), connection),
     });
   });
 
-  // The router is closed before the others are interrupted, so that they send no cancellations.
-  const closeRouter = (how: string) => Effect.sync(() => router.close(how));
+  const serving = yield* Effect.forkScoped(Effect.flip(serve));
   const ended = yield* Effect.raceAllFirst([
     Effect.flip(router.run),
-    Effect.flip(serve).pipe(Effect.tap(() => (router.isOpen() ? Effect.void : Effect.never))),
-    Effect.tap(launch.obsolete, closeRouter),
-  ]);
+    // A closed router fails the handshake too, but knows better how the child ended.
+    Effect.tap(Fiber.join(serving), () => (router.isOpen() ? Effect.void : Effect.never)),
+    Effect.tap(launch.obsolete, (how) => Effect.sync(() => router.close(how))),
+  ]).pipe(
+    // First, so that our own requests are not cancelled with a child that is about to end.
+    Effect.ensuring(Effect.sync(() => router.close("was stopped"))),
+  );
+  yield* Fiber.interrupt(serving);
 
   const wasObsolete = typeof ended === "string";
-  const { how, lastWords } = wasObsolete ? { how: ended, lastWords: undefined } : ended;
+  const { how, lastWords = "" } = wasObsolete ? { how: ended } : ended;
   // Once calls have been sent, stderr may quote them, and a cause is shown to every client.
-  const detail = readyAt === undefined && lastWords ? ` It said: ${lastWords}` : "";
+  const said = readyAt === undefined ? Stderr.excerpt(launch.secrets)(lastWords) : "";
   const ending: Supervisor.Ending = {
-    cause: Stderr.redactor(launch.secrets)(`The server ${how}.${detail}`),
+    cause: `The server ${how}.${said && ` It said: ${said}`}`,
     wasObsolete,
     readyAt,
     unapproved: readyAt === undefined ? approval : undefined,

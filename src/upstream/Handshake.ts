@@ -43,7 +43,7 @@ export const open = Effect.fnUntraced(
     }
     return yield* new ChildEnded({
       how: `refused the handshake with error ${JsonRpc.errorCode(reply)}`,
-      lastWords: JsonRpc.errorMessage(reply.error).slice(0, 1_000),
+      lastWords: JsonRpc.errorMessage(reply.error),
     });
   },
   Effect.catchTag(

@@ -1,6 +1,7 @@
 /** Makes a child that speaks only 2026-07-28 look like one of the handshake era. */
 import * as Effect from "effect/Effect";
 import * as FiberMap from "effect/FiberMap";
+import * as Schedule from "effect/Schedule";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
@@ -77,6 +78,11 @@ export const open = Effect.fnUntraced(function* (
   /** `uri` is undefined for the listen that covers the lists. */
   const listen = (uri: string | undefined, notifications: Json.Json) =>
     send({ method: "subscriptions/listen", params: JsonRpc.params({ notifications }) }).pipe(
+      // A server may end a listen whenever it likes. An error means that it has none to offer.
+      Effect.repeat({
+        schedule: Schedule.spaced("1 second"),
+        while: ({ _tag }) => _tag === "Result",
+      }),
       Effect.ignore,
       FiberMap.run(listens, uri),
     );

@@ -11,9 +11,10 @@ import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Limits from "../protocol/Limits.ts";
 import type * as Lines from "../protocol/Lines.ts";
 import * as Mcp from "../protocol/Mcp.ts";
-import type { Child, ChildEnded, Outgoing } from "./Child.ts";
+import type { Child, ChildEnded } from "./Child.ts";
 import { type Entry, InFlight } from "./InFlight.ts";
 import * as Incoming from "./Incoming.ts";
+import type { Outgoing } from "./Outbox.ts";
 import * as Questions from "./Questions.ts";
 import { type Call, CallFailed } from "./Upstream.ts";
 

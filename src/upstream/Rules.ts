@@ -19,6 +19,8 @@ export interface Waiting {
   readonly report: (state: State) => Effect.Effect<void>;
   /** Completes when a client next wants the server. */
   readonly wanted: Effect.Effect<void>;
+  /** The launch to return to if it still can be: the last whose child took calls. */
+  readonly lastWorking: Launch | undefined;
 }
 
 export interface Launch extends Command {

@@ -21,6 +21,14 @@ export interface State {
   readonly nextStep?: string;
 }
 
+export const starting: State = {
+  name: "starting",
+  calls: "wait",
+  cause: "The server is starting.",
+  nextStep:
+    "If this lasts, check that the command is a stdio MCP server, and read `xcode-mcp-bridge logs`.",
+};
+
 export const ready: State = { name: "ready", calls: "send", cause: "The server is answering." };
 
 /** One line, whatever a child wrote into the cause. */

@@ -11,37 +11,40 @@ const windowMillis = 10_000;
 /** Shorter values, such as "1" or "on", are no secrets and occur everywhere. */
 const shortestSecret = 4;
 
-/** Hides each of the values, also where JSON escaped it or a line break cut it. */
-export const redactor = (values: ReadonlyArray<string>) => {
+/** The start of a text, less each of the values, also where JSON escaped it or a line break cut it. */
+export const excerpt = (values: ReadonlyArray<string>) => {
   const secrets = values
     .flatMap((value) => [JSON.stringify(value).slice(1, -1), ...value.split(/\r?\n/)])
     .filter((secret) => secret.length >= shortestSecret)
     .sort((a, b) => b.length - a.length);
   return (text: string) =>
-    secrets.reduce((hidden, secret) => hidden.replaceAll(secret, "<redacted>"), text);
+    secrets
+      .reduce((hidden, secret) => hidden.replaceAll(secret, "<redacted>"), text)
+      .trim()
+      .slice(0, shownCharacters);
 };
 
 export const drain = Effect.fnUntraced(function* <E>(
   stderr: Stream.Stream<Uint8Array, E>,
-  redact: (text: string) => string,
-  onLine: (line: string) => void,
+  secrets: ReadonlyArray<string>,
+  onLastLine: (line: string) => void,
 ) {
+  const show = excerpt(secrets);
   let windowEnd = 0;
   let logged = 0;
 
   const toText = (frame: Lines.Frame) =>
-    frame._tag === "Line"
-      ? redact(frame.bytes.toString()).trim().slice(0, shownCharacters)
-      : "(a line too long to show)";
+    frame._tag === "Line" ? show(frame.bytes.toString()) : "(a line too long to show)";
 
   const log = Effect.fnUntraced(function* (frames: ReadonlyArray<Lines.Frame>) {
     const now = yield* Clock.currentTimeMillis;
     if (now >= windowEnd) [windowEnd, logged] = [now + windowMillis, 0];
 
+    const last = frames.findLast((frame) => toText(frame) !== "");
+    if (last !== undefined) onLastLine(toText(last));
+
     for (const frame of frames.slice(0, linesPerWindow - logged)) {
-      const line = toText(frame);
-      onLine(line);
-      yield* Effect.logInfo(`stderr: ${line}`);
+      yield* Effect.logInfo(`stderr: ${toText(frame)}`);
       if (++logged === linesPerWindow)
         yield* Effect.logWarning("stderr floods; skipping some of it.");
     }

@@ -1,6 +1,7 @@
 /** A stdio MCP server as an upstream: one supervised child, with its tools kept in a catalog. */
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
+import * as Latch from "effect/Latch";
 import * as Queue from "effect/Queue";
 import * as Stream from "effect/Stream";
 import type { Policy, Source } from "../config/ServerSpec.ts";
@@ -13,6 +14,7 @@ import * as ChildLife from "./ChildLife.ts";
 import * as Handshake from "./Handshake.ts";
 import * as Repairs from "./Repairs.ts";
 import type { Launch, Rules } from "./Rules.ts";
+import * as State from "./State.ts";
 import * as Supervisor from "./Supervisor.ts";
 import * as ToolLister from "./ToolLister.ts";
 import type { Call, Event, Snapshot, Upstream } from "./Upstream.ts";
@@ -31,11 +33,11 @@ const provisionalHandshake = Json.object({
 export const make = Effect.fnUntraced(function* (source: Source, policy: Policy, rules: Rules) {
   const clock = yield* Clock.Clock;
   const capabilities = Handshake.capabilitiesFor(policy);
-  const availability = yield* Availability.make(ChildLife.starting);
+  const availability = yield* Availability.make(State.starting);
   const catalog = yield* Catalog.make({ source, capabilities }, rules);
-  const lister = yield* ToolLister.make(catalog);
+  const lister = yield* ToolLister.make;
   const events = yield* Queue.bounded<Event>(1_024);
-  const reconnects = yield* Queue.dropping<void>(1);
+  const reconnecting = yield* Latch.make();
   const parts = { rules, capabilities, availability, catalog, lister, events };
 
   let running: Snapshot["child"];
@@ -52,7 +54,7 @@ export const make = Effect.fnUntraced(function* (source: Source, policy: Policy,
       running = { pid: child.pid, startedAt: clock.currentTimeMillisUnsafe() };
       childCount++;
       yield* Effect.logInfo(`Started ${launch.command} (pid ${child.pid}).`);
-      yield* availability.set(ChildLife.starting);
+      yield* availability.set(State.starting);
 
       const ending = yield* ChildLife.live(parts, launch, child);
       recordRestart(ending.cause);
@@ -62,17 +64,21 @@ export const make = Effect.fnUntraced(function* (source: Source, policy: Policy,
     Effect.ensuring(Effect.sync(() => (running = undefined))),
   );
 
-  yield* Supervisor.run(rules, availability, runChild).pipe(
-    Effect.raceFirst(Queue.take(reconnects)),
+  // Requests that come while the old child is being ended all count as one.
+  yield* reconnecting.close.pipe(
+    Effect.andThen(
+      Effect.raceFirst(Supervisor.run(rules, availability, runChild), reconnecting.await),
+    ),
     Effect.forever,
     Effect.forkScoped,
   );
 
   const reconnect = Effect.gen(function* () {
+    if (reconnecting.isOpen()) return;
     if (running !== undefined) recordRestart("The user asked for a reconnect.");
     availability.current().connection?.close("was reconnected by the user");
-    yield* availability.set(ChildLife.starting);
-    yield* Queue.offer(reconnects, undefined);
+    yield* reconnecting.open;
+    yield* availability.set(State.starting);
   });
 
   const request = (call: Call) =>

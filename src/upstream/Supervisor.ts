@@ -6,7 +6,7 @@ import * as Schedule from "effect/Schedule";
 import type { Availability } from "./Availability.ts";
 import type { CannotStart } from "./Child.ts";
 import type { Approval, Launch, Rules } from "./Rules.ts";
-import type { State } from "./State.ts";
+import * as State from "./State.ts";
 
 /** How a child's life ended. */
 export interface Ending {
@@ -29,14 +29,14 @@ const healthyRunMillis = 10_000;
 const refusalsBeforePause = 3;
 const refusalPause = "30 seconds";
 
-export const backingOff = (cause: string): State => ({
+export const backingOff = (cause: string): State.State => ({
   name: "backing-off",
   calls: "wait",
   cause,
   nextStep: "It restarts by itself; if this repeats, read `xcode-mcp-bridge logs`.",
 });
 
-const cannotStart = (cause: string, nextStep: string): State => ({
+const cannotStart = (cause: string, nextStep: string): State.State => ({
   name: "cannot-start",
   calls: "fail",
   cause,
@@ -50,13 +50,16 @@ export const run = <R>(
 ) =>
   Effect.suspend(() => {
     let refusals = 0;
+    let lastWorking: Launch | undefined;
 
-    const awaitSecondChance = Effect.fnUntraced(function* (launch: Launch, refused: State) {
+    const awaitSecondChance = Effect.fnUntraced(function* (launch: Launch, refused: State.State) {
       yield* availability.set(refused);
       yield* Effect.raceFirst(
         Effect.andThen(Effect.sleep(refusalPause), availability.wanted),
-        Effect.map(launch.superseded, () => (refusals = 0)),
+        Effect.map(launch.superseded, () => ([refusals, lastWorking] = [0, undefined])),
       );
+      // At once, or the call that asked for this attempt could fail before the child is up.
+      yield* availability.set(State.starting);
     });
 
     /** Fails when the next child has to wait for the schedule. Success starts the schedule over. */
@@ -64,11 +67,13 @@ export const run = <R>(
       const launch = yield* rules.nextLaunch({
         report: availability.set,
         wanted: availability.wanted,
+        lastWorking,
       });
       const ending = yield* runChild(launch).pipe(
         Effect.tapError(({ message }) => availability.set(cannotStart(message, launch.ifMissing))),
       );
 
+      if (ending.readyAt !== undefined) lastWorking = launch;
       refusals = ending.unapproved === undefined || ending.wasObsolete ? 0 : refusals + 1;
       if (ending.wasObsolete) return;
       if (ending.unapproved !== undefined && refusals >= refusalsBeforePause) {

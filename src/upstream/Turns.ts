@@ -46,13 +46,15 @@ export const make = Effect.fnUntraced(function* (upstream: Upstream) {
     Deferred.doneUnsafe(holder.granted, Effect.void);
   };
 
-  /** When the server is down, those in line fail together instead of each waiting for it in turn. */
-  const whileAvailable = Effect.forever(Effect.delay(upstream.ready, "1 second"));
-
-  const awaitTurn = ({ granted }: Ticket) =>
-    Deferred.isDoneUnsafe(granted)
-      ? Effect.void
-      : Effect.raceFirst(Deferred.await(granted), whileAvailable);
+  const awaitTurn = Effect.fnUntraced(function* ({ granted }: Ticket) {
+    while (!Deferred.isDoneUnsafe(granted)) {
+      // When the server is down, those in line wait for it together and not one after another.
+      yield* upstream.ready;
+      yield* Effect.timeoutOption(Deferred.await(granted), "1 second");
+      // When calls are cancelled together, one must not be sent because the one before it left.
+      yield* Effect.yieldNow;
+    }
+  });
 
   const take = (
     lane: string,
@@ -76,7 +78,7 @@ export const make = Effect.fnUntraced(function* (upstream: Upstream) {
     );
   };
 
-  return { take, isBusy: (lane: string) => lanes.has(lane) };
+  return { take, isBusy: (lane: string) => lanes.has(lane), isIdle: () => lanes.size === 0 };
 });
 
 /** Clients' calls go one at a time. */

@@ -21,8 +21,15 @@ const decodeServerStatus = Schema.decodeUnknownOption(
   Schema.fromJsonString(Schema.Struct({ permission: Schema.Struct({ enabled: Schema.Boolean }) })),
 );
 
-/** Whether Xcode 27's headless server is switched on. The command can fail and still print its status. */
-export const headlessEnabled = Effect.gen(function* () {
+export type HeadlessStatus = "enabled" | "disabled" | "absent";
+
+/** Of Xcode 27's headless server. The command can fail and still print its status. */
+export const headlessStatus = Effect.gen(function* () {
   const { stdout } = yield* Program.output("xcrun", ["mcp-server", "status", "--format", "json"]);
-  return Option.exists(decodeServerStatus(stdout), (status) => status.permission.enabled);
+  return Option.match(decodeServerStatus(stdout), {
+    onNone: (): HeadlessStatus => "absent",
+    onSome: ({ permission }): HeadlessStatus => (permission.enabled ? "enabled" : "disabled"),
+  });
 });
+
+export const headlessEnabled = Effect.map(headlessStatus, (status) => status === "enabled");

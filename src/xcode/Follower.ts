@@ -2,55 +2,43 @@
 import * as Clock from "effect/Clock";
 import * as Duration from "effect/Duration";
 import * as Effect from "effect/Effect";
-import { FileSystem } from "effect/FileSystem";
+import * as Exit from "effect/Exit";
+import type { FileSystem } from "effect/FileSystem";
 import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
 import type { XcodeSource } from "../config/ServerSpec.ts";
 import type { Launch, Waiting } from "../upstream/Rules.ts";
+import * as Choice from "./Choice.ts";
 import * as Developer from "./Developer.ts";
 import * as Processes from "./Processes.ts";
 import * as States from "./States.ts";
 
 /** Xcode invalidates a bridge that connects sooner after its launch. */
 const settleSeconds = 5;
-/** Shorter than that, so looking this seldom delays nothing. */
+/** Shorter than that, so looking this seldom delays next to nothing. */
 const lookInterval = "4 seconds";
 const shortestLookInterval = "200 millis";
-const headlessCheckInterval = "30 seconds";
 const restartWindowMillis = 45_000;
 
-const ifMissing =
-  "mcpbridge comes with Xcode 26.3 and later: open such an Xcode, and quit this one.";
+const ifMissing = "mcpbridge comes with Xcode 26.3 and later: open such an Xcode.";
 
-/** The Xcode that the user pointed to, or else the one launched last. */
-const choose = Effect.fnUntraced(function* (
-  xcodes: ReadonlyArray<Processes.RunningXcode>,
-  source: XcodeSource,
-) {
-  const pinned = xcodes.find(({ pid }) => String(pid) === process.env.MCP_XCODE_PID);
-  if (pinned !== undefined || xcodes.length <= 1) return pinned ?? xcodes[0];
+/** `ps` subtracts whole seconds, so an age may be up to one too high. */
+const secondsToSettle = ({ ageSeconds }: Processes.RunningXcode) =>
+  settleSeconds - Math.max(0, ageSeconds - 1);
 
-  const fs = yield* FileSystem;
-  const real = (path: string) => Effect.orElseSucceed(fs.realPath(path), () => path);
-  const newestFirst = xcodes.toSorted((a, b) => a.ageSeconds - b.ageSeconds || b.pid - a.pid);
-
-  for (const preferred of [source.path, yield* Developer.selectedDeveloperDir]) {
-    if (preferred === undefined) continue;
-    const inside = `${yield* real(preferred)}/`;
-    for (const xcode of newestFirst) {
-      if (inside.startsWith(`${yield* real(xcode.path)}/`)) return xcode;
-    }
-  }
-  return newestFirst[0];
-});
+/** Before Xcode 27 there is no such command, and `xcrun` searches long for one that is missing. */
+const headlessCheckInterval = (status: Exit.Exit<Developer.HeadlessStatus>) =>
+  Exit.isSuccess(status) && status.value === "absent" ? "5 minutes" : "30 seconds";
 
 export const make = Effect.fnUntraced(function* (source: XcodeSource) {
   const services = yield* Effect.context<FileSystem | ChildProcessSpawner>();
   const runningXcodes = Effect.provide(Processes.runningXcodes, services);
-  const headlessEnabled = yield* Effect.cachedWithTTL(
-    Developer.headlessEnabled,
+  const headlessStatus = yield* Effect.cachedWithTTL(
+    Developer.headlessStatus,
     headlessCheckInterval,
   );
-  let hasAttached = false;
+  /** The last Xcode that was given its time to settle. */
+  let settledPid: number | undefined;
+  let missingSince: number | undefined;
 
   const untilAnotherOpens = (known: ReadonlyArray<Processes.RunningXcode>) =>
     Effect.delay(runningXcodes, lookInterval).pipe(
@@ -63,7 +51,7 @@ export const make = Effect.fnUntraced(function* (source: XcodeSource) {
   const attachTo = (
     xcode: Processes.RunningXcode,
     known: ReadonlyArray<Processes.RunningXcode>,
-  ) => {
+  ): Launch => {
     const quit = Effect.delay(Processes.isAlive(xcode.pid), "1 second").pipe(
       Effect.repeat({ while: (isAlive) => isAlive }),
     );
@@ -75,7 +63,7 @@ export const make = Effect.fnUntraced(function* (source: XcodeSource) {
       ifMissing,
       obsolete: Effect.as(quit, "was stopped because Xcode quit"),
       superseded: Effect.raceFirst(Effect.asVoid(quit), untilAnotherOpens(known)),
-    } satisfies Launch;
+    };
   };
 
   const headless: Launch = {
@@ -88,31 +76,38 @@ export const make = Effect.fnUntraced(function* (source: XcodeSource) {
     superseded: untilAnotherOpens([]),
   };
 
-  const nextLaunch = Effect.fnUntraced(function* ({ report, wanted }: Waiting) {
-    const waitingSince = yield* Clock.currentTimeMillis;
+  const waitForXcode = Effect.fnUntraced(function* ({ report, wanted }: Waiting) {
+    const now = yield* Clock.currentTimeMillis;
+    missingSince ??= now;
+    yield* report(
+      States.noXcode(settledPid !== undefined && now - missingSince < restartWindowMillis),
+    );
+    yield* Effect.all(
+      [Effect.timeoutOption(wanted, lookInterval), Effect.sleep(shortestLookInterval)],
+      { concurrency: "unbounded" },
+    );
+  });
+
+  const nextLaunch = Effect.fnUntraced(function* (waiting: Waiting) {
+    const preference = { pid: waiting.lastWorking?.env.MCP_XCODE_PID, path: source.path };
     while (true) {
       const xcodes = yield* runningXcodes;
-      const xcode = yield* choose(xcodes, source);
-
-      if (xcode !== undefined && xcode.ageSeconds >= settleSeconds) {
-        hasAttached = true;
-        return attachTo(xcode, xcodes);
-      }
-      if (xcode !== undefined) {
-        yield* report(States.launching);
-        yield* Effect.sleep(Duration.seconds(settleSeconds - xcode.ageSeconds));
+      const xcode = yield* Choice.choose(xcodes, preference);
+      if (xcode === undefined) {
+        if ((yield* headlessStatus) === "enabled") return headless;
+        yield* waitForXcode(waiting);
         continue;
       }
-      if (yield* headlessEnabled) return headless;
 
-      const waited = (yield* Clock.currentTimeMillis) - waitingSince;
-      yield* report(States.noXcode(hasAttached && waited < restartWindowMillis));
-      yield* Effect.all(
-        [Effect.timeoutOption(wanted, lookInterval), Effect.sleep(shortestLookInterval)],
-        {
-          concurrency: "unbounded",
-        },
-      );
+      missingSince = undefined;
+      const delay = xcode.pid === settledPid ? 0 : secondsToSettle(xcode);
+      if (delay > 0) {
+        yield* waiting.report(States.launching);
+        yield* Effect.sleep(Duration.seconds(delay));
+      }
+      settledPid = xcode.pid;
+      // After a wait, it may be gone again.
+      if (delay <= 0) return attachTo(xcode, xcodes);
     }
   }, Effect.provide(services));
 

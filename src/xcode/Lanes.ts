@@ -1,8 +1,9 @@
 /** Several agents, one Xcode: work that would collide takes turns, and everything else goes straight through. */
 import * as Effect from "effect/Effect";
+import * as FiberHandle from "effect/FiberHandle";
 import * as Schedule from "effect/Schedule";
 import * as Json from "../protocol/Json.ts";
-import type * as JsonRpc from "../protocol/JsonRpc.ts";
+import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import { memoizeLast } from "../protocol/Memo.ts";
 import * as Turns from "../upstream/Turns.ts";
@@ -14,6 +15,9 @@ import { isXcode } from "./XcodeRules.ts";
 const builds = /^(Build|Run|Render|Execute)[A-Z]/;
 const listsWorkspaces = /^XcodeList(Windows|Workspaces)$/;
 const refreshesIssues = "XcodeRefreshCodeIssuesInFile";
+
+/** An Xcode that does not answer during a build would not start a second one either. */
+const lookUpLimit = "1 second";
 
 const refreshRetries = Schedule.exponential("200 millis").pipe(Schedule.upTo({ times: 4 }));
 
@@ -39,29 +43,53 @@ export const around = Effect.fnUntraced(function* (upstream: Upstream) {
   const workspaceTurns = yield* Turns.make(upstream);
   const tabTurns = yield* Turns.make(upstream);
   const workspaces = Workspaces.make(workspaceTurns.isBusy);
+  const lookUp = yield* FiberHandle.make<void, never>();
   const servesXcode = memoizeLast(isXcode);
 
   const requestWithRetries = (call: Call) =>
     upstream.request(call).pipe(Effect.repeat({ schedule: refreshRetries, while: isTransient }));
 
-  const request: Upstream["request"] = (original) => {
+  const list = (call: Call) =>
+    Effect.tap(upstream.request(call), (reply) => Effect.sync(() => workspaces.learn(reply)));
+
+  const lookUpWorkspaces = Effect.fnUntraced(function* ({ caller }: Call) {
+    const name = [...upstream.snapshot().tools.keys()].find((tool) => listsWorkspaces.test(tool));
+    if (name === undefined) return;
+    const params = JsonRpc.params({ name: Json.encode(name), arguments: Json.encode({}) });
+    yield* list({ method: "tools/call", params, caller }).pipe(
+      Effect.timeout(lookUpLimit),
+      Effect.ignore,
+    );
+  });
+
+  const build = Effect.fnUntraced(function* (original: Call) {
+    const { identifier, call } = targetOf(original);
+    yield* upstream.ready;
+    // What looks like another workspace's build may be this one's, from another tab.
+    if (!workspaceTurns.isIdle() && !workspaceTurns.isBusy(workspaces.nameOf(identifier))) {
+      yield* FiberHandle.run(lookUp, lookUpWorkspaces(call), { onlyIfMissing: true });
+    }
+    yield* FiberHandle.awaitEmpty(lookUp);
+    return yield* workspaceTurns.take(workspaces.nameOf(identifier), call);
+  });
+
+  const route: Upstream["request"] = (original) => {
     const tool = servesXcode(upstream.snapshot().handshake) ? Mcp.toolName(original) : undefined;
     if (tool === undefined) return upstream.request(original);
 
-    if (builds.test(tool)) {
-      const { identifier, call } = targetOf(original);
-      return workspaceTurns.take(workspaces.nameOf(identifier), call);
-    }
+    if (builds.test(tool)) return build(original);
     if (tool === refreshesIssues) {
       const { identifier, call } = targetOf(original);
       return tabTurns.take(identifier, call, requestWithRetries);
     }
-    return listsWorkspaces.test(tool)
-      ? Effect.tap(upstream.request(original), (reply) =>
-          Effect.sync(() => workspaces.learn(reply)),
-        )
-      : upstream.request(original);
+    return listsWorkspaces.test(tool) ? list(original) : upstream.request(original);
   };
+
+  /** Before the first handshake ever, there is no telling whether the server is Xcode. */
+  const request: Upstream["request"] = (call) =>
+    upstream.snapshot().handshake === undefined
+      ? Effect.flatMap(upstream.ready, () => route(call))
+      : route(call);
 
   return { ...upstream, request } satisfies Upstream;
 });

@@ -24,7 +24,8 @@ export const approval: Approval = {
     name: "waiting-for-approval",
     calls: "wait",
     cause: "Waiting for approval in Xcode.",
-    nextStep: `Click Allow in Xcode's dialog. If there is none, check that ${setting} and that a project is open, then run \`xcode-mcp-bridge reconnect\`.`,
+    // Xcode never answers a connection that it has turned away, whatever the user changes later.
+    nextStep: `Click Allow in Xcode's dialog. If there is none, make sure that ${setting} and that a project is open, then run \`xcode-mcp-bridge reconnect\` to have Xcode ask again.`,
   },
   refused: (lastEnd) => ({
     name: "refused",

@@ -1,4 +1,4 @@
-/** Which window tabs show the same workspace, learnt from the lists that agents ask for anyway. */
+/** Which window tabs show the same workspace, learnt from Xcode's lists of them. */
 import * as Json from "../protocol/Json.ts";
 import type * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";

@@ -1,0 +1,45 @@
+/** Messages on their way to a child. Until one is written, it can be taken back. */
+import * as Effect from "effect/Effect";
+import * as Queue from "effect/Queue";
+import * as Stream from "effect/Stream";
+import * as Json from "../protocol/Json.ts";
+import * as Limits from "../protocol/Limits.ts";
+
+/** Emptied when it is written, so that a call in flight does not hold on to its arguments. */
+export interface Outgoing {
+  line: string;
+}
+
+export interface Outbox {
+  /** Undefined when the child has left too much unread. */
+  readonly send: (message: Json.Json) => Outgoing | undefined;
+  /** False when it is too late. */
+  readonly withdraw: (outgoing: Outgoing) => boolean;
+}
+
+export const make = Effect.gen(function* () {
+  const unwritten = new Set<Outgoing>();
+  const wakeUps = yield* Queue.dropping<void>(1);
+  let backlog = 0;
+
+  const send: Outbox["send"] = (message) => {
+    if (backlog > Limits.childBacklogBytes) return undefined;
+    const outgoing = { line: `${Json.escapeLineBreaks(message)}\n` };
+    backlog += outgoing.line.length;
+    unwritten.add(outgoing);
+    Queue.offerUnsafe(wakeUps, undefined);
+    return outgoing;
+  };
+
+  const take = (outgoing: Outgoing) => {
+    const { line } = outgoing;
+    outgoing.line = "";
+    backlog -= line.length;
+    unwritten.delete(outgoing);
+    return line;
+  };
+
+  const outbox: Outbox = { send, withdraw: (outgoing) => take(outgoing) !== "" };
+  const takeAll = () => Json.toBytes([...unwritten].map(take).join(""));
+  return { outbox, bytes: Stream.map(Stream.fromQueue(wakeUps), takeAll) };
+});
