@@ -1,0 +1,62 @@
+/** The built service with no command, on a stand-in Mac whose Xcode is a real process. */
+import { spawn } from "node:child_process";
+import { expect, it, onTestFinished } from "vitest";
+import { startBridge } from "../support/bridge.ts";
+import { connect, textOf } from "../support/clients.ts";
+import { makeMac } from "../support/xcodeApp.ts";
+
+const listWindows = { name: "XcodeListWindows", arguments: {} };
+
+it("follows Xcode from before its launch through a restart, for one connected client", async () => {
+  const { env, simulator, installXcode } = makeMac();
+  const app = installXcode("Xcode 26 beta", { dialog: "manual", ignoreEof: true });
+  const debugger_ = spawn("/bin/sh", ["-s", app.executable]);
+  onTestFinished(() => void debugger_.kill());
+  const session = "6f1c1d0e-7a57-4c0b-9d53-0b6a4c5f2e11";
+  const bridge = await startBridge([], {
+    env: { ...env, MCP_XCODE_SESSION_ID: session },
+    healthy: false,
+  });
+  const healthText = async () => (await bridge.health()).text;
+  await expect.poll(healthText).toMatch(/^Xcode is not running\. .*\n$/);
+
+  const first = await app.launch("-NSDocumentRevisionsDebugMode", "YES");
+  const client = await connect(bridge);
+  await expect.poll(healthText).toMatch(/Click Allow/);
+  simulator.allow();
+  await bridge.untilHealthy();
+  await client.listTools();
+
+  await first.quit();
+  const second = await app.launch();
+  await expect.poll(() => simulator.events("exit")).toHaveLength(1);
+  simulator.allow();
+  expect((await client.callTool(listWindows)).structuredContent.message).toMatch(/Weather/);
+
+  expect(simulator.dialogs()).toHaveLength(2);
+  expect(simulator.children()).toMatchObject(
+    [first, second].map(({ pid }) => ({
+      parentPid: bridge.child.pid,
+      env: {
+        MCP_XCODE_PID: String(pid),
+        MCP_XCODE_SESSION_ID: session,
+        MCP_XCODE_SIMULATED_APP: app.path,
+      },
+    })),
+  );
+});
+
+it("uses the headless server, without a stale MCP_XCODE_PID", async () => {
+  const { env, simulator, setHeadless } = makeMac();
+  setHeadless(true, {}, 1);
+  const bridge = await startBridge(["--deny-tool", "Run*"], {
+    env: { ...env, MCP_XCODE_PID: "1" },
+  });
+  const client = await connect(bridge, "sse");
+
+  const names = (await client.listTools()).tools.map(({ name }) => name);
+  expect(names).toContain("XcodeOpenWorkspace");
+  expect(names).not.toContain("RunAllTests");
+  expect(textOf(await client.callTool({ name: "XcodeListWorkspaces" }))).toMatch(/isn't approved/);
+  expect(simulator.children().map((child) => child.env)).toEqual([{}]);
+});

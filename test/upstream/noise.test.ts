@@ -1,0 +1,124 @@
+/** What a child writes besides good replies. */
+import { describe, expect, it } from "vitest";
+import { textOf } from "../support/clients.ts";
+import { text } from "./support/processes.ts";
+import { command, serveScript } from "./support/serve.ts";
+import { seconds } from "./support/time.ts";
+
+const nested = (depth: number) => "[".repeat(depth) + "]".repeat(depth);
+
+describe("on stdout", () => {
+  it("junk and stray replies end no call, and are logged once without being quoted", async () => {
+    const { time, server, agent } = await serveScript({
+      "tools/call": ({ id }, child) => {
+        const junk = ["Banner", "", "\r", "42", "null", "[]", "{", `{"id":${id},"level":"info"}`];
+        junk.forEach(child.write);
+        for (const stray of [id + 1, id - 1, String(id), null, -1]) {
+          child.send({ id: stray, result: text("stray") });
+        }
+        child.send({ method: "notifications/progress", params: { progressToken: 999 } });
+        child.send({ method: "notifications/unheard_of" });
+        child.write(`${JSON.stringify({ jsonrpc: "2.0", id, result: text("real") })}\r`);
+        return text("duplicate");
+      },
+    });
+    expect([await agent.call("echo"), await agent.call("echo")]).toEqual([
+      text("real"),
+      text("real"),
+    ]);
+    expect(time.log().match(/not JSON-RPC|Banner/g)).toEqual(["not JSON-RPC"]);
+    expect(server.children).toHaveLength(1);
+  });
+
+  it.each([
+    [`"result":{"a":${nested(600)}}`, /nests deeper than the limit of 512/],
+    ['"result":{"a":NaN}', /not valid JSON/],
+    ['"result":null', /not JSON-RPC/],
+    ['"error":"oops"', /not JSON-RPC/],
+  ])("unreadable reply %# ends its own call, and the child stays", async (body, problem) => {
+    const { server, agent } = await serveScript({
+      "tools/call": ({ id, params }, child) =>
+        params.name === "echo" ? text("fine") : child.write(`{${body},"jsonrpc":"2.0","id":${id}}`),
+    });
+    expect((await agent.call("broken")).message).toMatch(problem);
+    expect(textOf(await agent.call("echo"))).toBe("fine");
+    expect(server.children).toHaveLength(1);
+  });
+
+  it("every request gets an answer", async () => {
+    const { time, server } = await serveScript();
+    server.child().send({ id: "ping", method: "ping" });
+    server.child().send({ id: "ownerless", method: "roots/list" });
+    server.child().send({ id: "odd", method: "ping", params: 3 });
+    server.child().write(`{"jsonrpc":"2.0","id":"deep","method":"x","params":${nested(600)}}`);
+    await time.advance(0);
+
+    const answers = server.received(undefined);
+    expect(answers.map(({ id, result, error }) => [id, result ?? error.code])).toEqual([
+      ["ping", {}],
+      ["ownerless", -32603],
+      ["odd", -32600],
+      ["deep", -32600],
+    ]);
+  });
+});
+
+describe("on stderr", () => {
+  const dyingWith = (words: string) => ({
+    initialize: (_, child) => {
+      child.stderr.write(words);
+      child.exit({ code: 1 });
+    },
+  });
+
+  it("a flood is cut to 100 lines in 10 seconds", async () => {
+    const { time, server } = await serveScript();
+    server.child().stderr.write("chatter\n".repeat(10_000));
+    await time.advance(10 * seconds);
+    server.child().stderr.write(`${"x".repeat(100_000)}\nlater\n`);
+    await time.advance(0);
+
+    expect(time.log().match(/stderr: chatter/g)).toHaveLength(100);
+    expect(time.log()).toMatch(/floods.*\n.*too long to show.*\nstderr: later/);
+  });
+
+  it("the last line explains a failed start, also after a flood", async () => {
+    const { service } = await serveScript(dyingWith(`${"chatter\n".repeat(500)}No licence\n \n`));
+    expect(service.snapshot().state.cause).toBe(
+      "The server exited with status 1. It said: No licence",
+    );
+  });
+
+  it("the last line is not shown to clients once it may quote a call", async () => {
+    const { service, agent } = await serveScript({ "tools/call": dyingWith("private").initialize });
+    expect((await agent.call("echo")).message).not.toContain("private");
+    expect(JSON.stringify(service.status())).not.toContain("private");
+  });
+
+  it("values from env reach neither the log, the status nor a client", async () => {
+    const env = { TOKEN: 'hunter"2', KEY: "hunter-line-1\nhunter-line-2", DEBUG: "1" };
+    const words = `${env.KEY}\n${JSON.stringify(env)}\nerror 1 for ${env.TOKEN}`;
+    const { time, service, agent } = await serveScript(dyingWith(words), {
+      source: { ...command, env },
+    });
+    const seen = JSON.stringify([await agent.call("echo"), service.status(), time.log()]);
+    expect(seen).toContain("It said: error 1 for <redacted>");
+    expect(seen).not.toContain("hunter");
+  });
+});
+
+it("never writes a call that was cancelled while the child was not reading", async () => {
+  const { time, server, agent } = await serveScript();
+  server.child().stdin.pause();
+  const large = agent.start("echo", { say: "x".repeat(200_000) });
+  await time.advance(0);
+  const [cancelled, kept] = ["cancelled", "kept"].map((say) => agent.start("echo", { say }));
+  await time.advance(0);
+  cancelled.cancel();
+  await time.advance(0);
+
+  server.child().stdin.resume();
+  await time.finish(Promise.all([large.outcome, kept.outcome]));
+  expect(server.received("tools/call")).toHaveLength(2);
+  expect(server.received("notifications/cancelled")).toEqual([]);
+});

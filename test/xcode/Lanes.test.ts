@@ -1,0 +1,216 @@
+import { describe, expect, it } from "vitest";
+import { textOf } from "../support/clients.ts";
+import { greeting, scriptedServer, tool } from "../upstream/support/processes.ts";
+import { serve, serveScript } from "../upstream/support/serve.ts";
+import { makeTime, seconds } from "../upstream/support/time.ts";
+import { notes, serveApprovedXcode, serveXcode, weather, weatherAgain } from "./mac.ts";
+
+const contentView = "Weather/ContentView.swift";
+const toolsOf = (calls) => calls.map(({ tool }) => tool);
+
+/** Cursor's build on the Weather workspace is running, and does not end until it is released. */
+async function duringBuild(options = {}, policy = {}) {
+  const served = await serveApprovedXcode({ calls: "concurrent", ...options }, policy);
+  served.simulator.holdBuilds();
+  const build = (await served.service.connect("Cursor")).start("BuildProject", weather);
+  await served.time.advance(1 * seconds);
+  return { ...served, build };
+}
+
+describe("builds, test runs, previews and snippets", () => {
+  it("take turns on one workspace, in the order that they came, from any tab", async () => {
+    const { time, simulator, agent } = await duringBuild();
+    const queued = [
+      ["RunAllTests", weatherAgain],
+      ["RenderPreview", { ...weather, sourceFilePath: contentView }],
+      ["RunCodeSnippet", { ...weatherAgain, sourceFilePath: contentView, codeSnippet: "" }],
+      ["RunSomeTests", { ...weather, tests: [] }],
+    ];
+    const calls = queued.map(([tool, args]) => agent.start(tool, args));
+
+    for (const tool of ["BuildProject", ...queued.map(([tool]) => tool)]) {
+      await time.advance(50 * seconds);
+      expect(toolsOf(simulator.running())).toEqual([tool]);
+      simulator.releaseCall(simulator.running()[0].id);
+    }
+    for (const { outcome } of calls) expect((await time.finish(outcome)).content).toHaveLength(1);
+  });
+
+  it("take turns when they were waiting for the first approval", async () => {
+    const { time, simulator, agent } = await serveXcode({ calls: "concurrent", dialog: "manual" });
+    simulator.holdBuilds();
+    agent.start("BuildProject", weather);
+    agent.start("RunAllTests", weatherAgain);
+    await time.advance(10 * seconds);
+    simulator.allow();
+    await time.advance(10 * seconds);
+    expect(toolsOf(simulator.running())).toEqual(["BuildProject"]);
+  });
+
+  it("take turns when they came before the server had said who it is", async () => {
+    const time = await makeTime();
+    const server = scriptedServer(time, {
+      initialize: () => time.sleep(10 * seconds).then(() => greeting("xcode-tools")),
+      "tools/call": () => {},
+    });
+    const agent = await (await serve(time, server.spawn)).connect();
+    agent.start("BuildProject", weather);
+    agent.start("BuildProject", weather);
+    await time.advance(20 * seconds);
+    expect(server.received("tools/call")).toHaveLength(1);
+  });
+
+  it("take turns in headless Xcode, by workspace identifier", async () => {
+    const { time, simulator, agent } = await serveApprovedXcode({
+      profile: "27-headless",
+      calls: "concurrent",
+    });
+    simulator.holdBuilds();
+    for (const path of ["Weather/Weather.xcodeproj", "My Notes/Notes.xcworkspace"]) {
+      const opened = await agent.call("XcodeOpenWorkspace", { path: `/Users/dev/${path}` });
+      const { workspaceIdentifier } = opened.structuredContent;
+      agent.start("BuildProject", { workspaceIdentifier });
+      agent.start("RunAllTests", { workspaceIdentifier });
+    }
+    await time.advance(5 * seconds);
+    expect(toolsOf(simulator.running())).toEqual(["BuildProject", "BuildProject"]);
+  });
+
+  it("hold up neither reads nor another workspace", async () => {
+    const { time, simulator, agent } = await duringBuild();
+    agent.start("RunAllTests", weather);
+    agent.start("BuildProject", notes);
+    const read = await time.timed(agent.start("GetBuildLog", weather).outcome);
+
+    expect(read).toMatchObject({ took: 0, value: { structuredContent: { truncated: false } } });
+    expect(simulator.running().map(({ target }) => target)).toEqual(["windowtab1", "windowtab2"]);
+  });
+
+  it("go straight through to a server that is not Xcode", async () => {
+    const { time, server, agent } = await serveScript({
+      "tools/list": () => ({ tools: [tool("BuildProject")] }),
+      "tools/call": () => {},
+    });
+    agent.start("BuildProject", weather);
+    agent.start("BuildProject", weather);
+    await time.advance(0);
+    expect(server.received("tools/call")).toHaveLength(2);
+  });
+});
+
+describe("a call that waits its turn", () => {
+  it("is told whom it waits for", async () => {
+    const { time, simulator, service, agent } = await duringBuild();
+    (await service.connect("Codex")).start("RunAllTests", weather);
+    const { progress } = agent.start("BuildProject", weather);
+    await time.advance(0);
+    expect(progress.at(-1).message).toBe("Waiting for Cursor's BuildProject to finish.");
+
+    simulator.releaseCall(simulator.running()[0].id);
+    await time.advance(0);
+    expect(progress.at(-1).message).toBe("Waiting for Codex's RunAllTests to finish.");
+  });
+
+  it("is never sent once it is cancelled, and the next one moves up", async () => {
+    const { time, simulator, agent } = await duringBuild();
+    const cancelled = agent.start("RunAllTests", weather);
+    const next = agent.start("RunSomeTests", { ...weather, tests: [] });
+    await time.advance(1 * seconds);
+    cancelled.cancel();
+    await time.advance(0);
+    simulator.releaseBuilds();
+
+    await time.finish(next.outcome);
+    expect(toolsOf(simulator.calls())).toEqual(["BuildProject", "RunSomeTests"]);
+    expect(simulator.received("notifications/cancelled")).toEqual([]);
+  });
+
+  it("goes to the next child when the one ahead is lost with its own", async () => {
+    const { time, simulator, bridges, agent, build } = await duringBuild();
+    const next = agent.start("RunAllTests", weather);
+    await time.advance(1 * seconds);
+    bridges[0].child.kill("SIGKILL");
+    simulator.releaseBuilds();
+
+    expect((await time.finish(build.outcome)).message).toMatch(/killed by SIGKILL/);
+    expect((await time.finish(next.outcome)).structuredContent.counts.passed).toBe(2);
+    expect(toolsOf(simulator.calls())).toEqual(["BuildProject", "RunAllTests"]);
+  });
+
+  it("fails with the rest of the line when Xcode stays away", async () => {
+    const { time, agent, xcode } = await duringBuild();
+    const line = [1, 2, 3].map(() => agent.start("RunAllTests", weather).outcome);
+    await time.advance(1 * seconds);
+    xcode.quit();
+
+    const { value, took } = await time.timed(Promise.all(line));
+    expect(value.map(textOf)).toEqual(line.map(() => expect.stringMatching(/not running/)));
+    expect(took).toBeLessThan(48 * seconds);
+  });
+});
+
+describe("after a build is cancelled", () => {
+  async function cancelBuild(options = {}) {
+    const served = await duringBuild(options);
+    const [{ id }] = served.simulator.running();
+    served.agent.start("RunAllTests", weather);
+    served.build.cancel();
+    await served.time.advance(29 * seconds);
+    expect(served.simulator.received("notifications/cancelled")).toMatchObject([
+      { params: { requestId: id } },
+    ]);
+    expect(served.simulator.calls("RunAllTests")).toEqual([]);
+    return { ...served, id };
+  }
+
+  it("its turn is held until the late reply", async () => {
+    const { time, simulator, id } = await cancelBuild();
+    simulator.releaseCall(id);
+    await time.advance(0);
+    expect(toolsOf(simulator.running())).toEqual(["RunAllTests"]);
+  });
+
+  it.each(["ignored", "honoured"])("or for 30 seconds, if it is %s", async (cancellation) => {
+    const { time, simulator } = await cancelBuild({ cancellation });
+    await time.advance(1 * seconds);
+    expect(simulator.calls("RunAllTests")).toHaveLength(1);
+  });
+});
+
+describe("refreshing a file's issues", () => {
+  const refresh = (agent, tab = weather, filePath = contentView) =>
+    agent.start("XcodeRefreshCodeIssuesInFile", { ...tab, filePath }).outcome;
+
+  it("runs one at a time on a tab, beside builds and other tabs", async () => {
+    const { time, simulator, agent } = await duringBuild();
+    const burst = [1, 2, 3, 4, 5].flatMap(() => [refresh(agent), refresh(agent, weatherAgain)]);
+    await time.advance(0);
+    expect(simulator.running("XcodeRefreshCodeIssuesInFile")).toHaveLength(2);
+
+    const results = await time.finish(Promise.all(burst));
+    expect(results.filter((result) => result.structuredContent.success)).toHaveLength(10);
+    expect(simulator.calls("XcodeRefreshCodeIssuesInFile")).toHaveLength(10);
+  });
+
+  it.each([
+    { refreshFailures: 2, attempts: 3, answer: /"success":true/ },
+    { refreshFailures: 99, attempts: 5, answer: /DiagnosticError error 5/ },
+    { refreshFailures: 0, attempts: 1, answer: /File not found/, file: "Missing.swift" },
+  ])("is tried $attempts times to get $answer", async ({ refreshFailures, file, ...expected }) => {
+    const { time, simulator, agent } = await serveApprovedXcode({ refreshFailures });
+    expect(textOf(await time.finish(refresh(agent, weather, file)))).toMatch(expected.answer);
+    expect(simulator.calls()).toHaveLength(expected.attempts);
+  });
+});
+
+it("sends one call of any kind at a time with --serial, and still answers health checks", async () => {
+  const { time, simulator, service, agent } = await duringBuild({}, { serial: true });
+  const calls = [agent.start("GetBuildLog", weather), agent.start("BuildProject", notes)];
+  await time.advance(5 * seconds);
+  expect((await service.health()).name).toBe("ready");
+  expect(toolsOf(simulator.calls())).toEqual(["BuildProject"]);
+
+  simulator.releaseBuilds();
+  await time.finish(Promise.all(calls.map(({ outcome }) => outcome)));
+  expect(toolsOf(simulator.calls())).toEqual(["BuildProject", "GetBuildLog", "BuildProject"]);
+});

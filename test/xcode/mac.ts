@@ -1,0 +1,110 @@
+/** A Mac on a test clock: its process table, its developer tools, and the simulator as mcpbridge. */
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { onTestFinished, vi } from "vitest";
+import { mcpbridgeOf } from "../../src/xcode/Developer.ts";
+import {
+  makeInProcessSimulator,
+  scratchFolder,
+  type SimulatorOptions,
+} from "../support/simulator.ts";
+import { printing } from "../upstream/support/processes.ts";
+import { serve } from "../upstream/support/serve.ts";
+import { makeTime, minutes, seconds } from "../upstream/support/time.ts";
+
+export const weather = { tabIdentifier: "windowtab1" };
+export const weatherAgain = { tabIdentifier: "windowtab3" };
+export const notes = { tabIdentifier: "windowtab2" };
+
+const toElapsed = (age: number) => `${Math.floor(age / 60)}:${String(age % 60).padStart(2, "0")}`;
+
+/** A change to `options` applies to the children that start afterwards. */
+export async function makeMac(options: SimulatorOptions = {}) {
+  const time = await makeTime();
+  const simulator = makeInProcessSimulator(time, options);
+  const root = scratchFolder();
+  const xcodes = new Map<number, { path: string; launchedAt: number }>();
+  const settings = { selected: "/Library/Developer/CommandLineTools", headless: undefined };
+  const bridges = [];
+  const programsRun: string[] = [];
+  let lastPid = 100;
+
+  vi.stubEnv("MCP_XCODE_PID", undefined).stubEnv("DEVELOPER_DIR", undefined);
+  const kill = vi.spyOn(process, "kill").mockImplementation((pid) => {
+    if (!xcodes.has(pid)) throw new Error("kill ESRCH");
+    return true;
+  });
+  onTestFinished(() => (kill.mockRestore(), void vi.unstubAllEnvs()));
+
+  /** As on macOS, both times are cut to whole seconds before they are subtracted. */
+  const ageOf = (launchedAt: number) =>
+    Math.floor(time.now() / seconds) - Math.floor(launchedAt / seconds);
+  const row = ([pid, { path, launchedAt }]) =>
+    `${pid} 1 ${toElapsed(ageOf(launchedAt))} ${path}/Contents/MacOS/Xcode\n`;
+
+  const programs = {
+    ps: () => printing([...xcodes].map(row).join("")),
+    "xcode-select": () => printing(`${settings.selected}\n`),
+    xcrun: () =>
+      settings.headless === undefined
+        ? printing("", 72)
+        : printing(JSON.stringify({ permission: { enabled: settings.headless } }), 1),
+  };
+
+  function start({ command, args, env }) {
+    if (command in programs && args[0] !== "mcpbridge") {
+      programsRun.push(command);
+      return programs[command]();
+    }
+    if (command !== "xcrun" && !existsSync(command)) return undefined;
+    const child = simulator.spawn(env);
+    bridges.push({ child, command, xcodePid: Number(env.MCP_XCODE_PID), at: time.now() });
+    return child;
+  }
+
+  function install(name: string, { hasBridge = true } = {}) {
+    const path = join(root, "My Applications", `${name}.app`);
+    mkdirSync(dirname(mcpbridgeOf(path)), { recursive: true });
+    if (hasBridge) writeFileSync(mcpbridgeOf(path), "");
+    return path;
+  }
+
+  function open(path = install("Xcode"), age = 0) {
+    const pid = ++lastPid;
+    xcodes.set(pid, { path, launchedAt: time.now() - age });
+    function quit() {
+      xcodes.delete(pid);
+      for (const bridge of bridges) if (bridge.xcodePid === pid) bridge.child.xcodeQuit();
+    }
+    return { pid, path, quit };
+  }
+
+  return {
+    time,
+    simulator,
+    options,
+    settings,
+    bridges,
+    programsRun,
+    install,
+    open,
+    serve: ({ path, ...rest } = {}) =>
+      serve(time, start, { source: { kind: "xcode", path }, ...rest }),
+  };
+}
+
+/** An Xcode that has been open for a while, the bridge, and one client. */
+export async function serveXcode(options: SimulatorOptions = {}, policy = {}) {
+  const mac = await makeMac({ ...options });
+  const xcode = mac.open(undefined, 10 * minutes);
+  const service = await mac.serve({ policy });
+  return { ...mac, xcode, service, agent: await service.connect() };
+}
+
+/** The same, once the user has approved and the client has the tools. */
+export async function serveApprovedXcode(options: SimulatorOptions = {}, policy = {}) {
+  const served = await serveXcode(options, policy);
+  await served.service.until("ready");
+  await served.agent.listTools();
+  return served;
+}

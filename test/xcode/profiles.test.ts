@@ -1,0 +1,154 @@
+/** Every Xcode that the simulator can play, against the official client's validation. */
+import { describe, expect, it } from "vitest";
+import { profiles } from "../fixtures/simulator/profiles.mjs";
+import { textOf } from "../support/clients.ts";
+import { seconds } from "../upstream/support/time.ts";
+import { serveApprovedXcode, weather } from "./mac.ts";
+
+const workspacePath = "/Users/dev/Weather/Weather.xcodeproj";
+const contentView = "Weather/ContentView.swift";
+const content = "// 你好 ☀️ \u0085 \u2028 \u2029 end";
+
+/** By argument name, so that it fits whatever tools a profile has. */
+const samples = {
+  ...weather,
+  workspaceIdentifier: "workspace-Wx1",
+  filePath: "Weather/App.swift",
+  sourceFilePath: contentView,
+  sourcePath: "Weather/App.swift",
+  destinationPath: "Weather/Copy.swift",
+  operation: "copy",
+  content,
+  pattern: "import",
+  query: "SwiftUI",
+  codeSnippet: 'print("hi")',
+  tests: [{ targetName: "WeatherTests", testIdentifier: "WeatherTests/testLaunch()" }],
+};
+
+const argumentsFor = ({ inputSchema }) =>
+  Object.fromEntries(Object.entries(samples).filter(([name]) => name in inputSchema.properties));
+
+async function expectEveryToolToWork(agent) {
+  const tools = (await agent.listTools()).filter(({ name }) => !/(Open|Close)Workspace/.test(name));
+  expect(tools.length).toBeGreaterThan(10);
+  for (const tool of tools) {
+    const result = await agent.call(tool.name, argumentsFor(tool));
+    expect(result, tool.name).toEqual({
+      content: [{ type: "text", text: expect.any(String) }],
+      structuredContent: expect.anything(),
+    });
+    expect(result.structuredContent).toEqual(JSON.parse(textOf(result)));
+  }
+  const read = await agent.call("XcodeRead", samples);
+  expect(read.structuredContent.content).toContain(content);
+}
+
+describe.each(Object.keys(profiles))("Xcode %s", (profile) => {
+  async function serveProfile() {
+    const served = await serveApprovedXcode({ profile });
+    if (profiles[profile].headless) {
+      await served.agent.call("XcodeOpenWorkspace", { path: workspacePath });
+    }
+    return served;
+  }
+
+  it("gives results that validate, with nothing added to them", async () => {
+    await expectEveryToolToWork((await serveProfile()).agent);
+  });
+
+  it("advertises a string enum as a string, and keeps inputs required", async () => {
+    const { agent } = await serveProfile();
+    const { inputSchema } = (await agent.listTools()).find(({ name }) => name === "XcodeMV");
+    expect(inputSchema.properties.operation).toEqual({ type: "string", enum: ["move", "copy"] });
+    expect(inputSchema.required).toContain("sourcePath");
+  });
+
+  it("keeps its errors as they are, and is not asked for what it does not offer", async () => {
+    const { time, simulator, agent } = await serveProfile();
+    const failed = await agent.call("XcodeRead", { ...samples, filePath: "Missing.swift" });
+    expect(failed).toEqual({ isError: true, content: [expect.anything()] });
+
+    const sent = simulator.received().length;
+    for (const method of ["resources/list", "prompts/list", "completion/complete", "made/up"]) {
+      await expect(time.finish(agent.client.request({ method }, {}))).rejects.toMatchObject({
+        code: -32601,
+      });
+    }
+    expect(simulator.received()).toHaveLength(sent);
+  });
+});
+
+it.each([
+  { ping: "silence" },
+  { ping: "unknown-method" },
+  { ping: "empty" },
+  { calls: "serial" },
+  { calls: "concurrent" },
+  { junkLine: true },
+  { splitWrite: true },
+  { ignoreEof: true },
+  { lineBreaks: "unicode" },
+  { lineBreaks: "lf" },
+])("stays healthy and valid with %j", async (options) => {
+  const { time, simulator, service, agent } = await serveApprovedXcode(options);
+  await expectEveryToolToWork(agent);
+  await time.advance(5 * seconds);
+  expect(await time.finish(agent.client.ping())).toEqual({});
+  expect((await service.health()).name).toBe("ready");
+  expect(simulator.events("undecodable")).toEqual([]);
+  expect(simulator.dialogs()).toHaveLength(1);
+});
+
+it.each([
+  ["none", /^Still running/],
+  ["periodic", /^Step/],
+])("keeps a long build alive and healthy when Xcode's progress is %s", async (progress, report) => {
+  const { time, service, agent } = await serveApprovedXcode({
+    progress,
+    progressMs: 5 * seconds,
+    buildMs: 120 * seconds,
+  });
+  const build = agent.start("BuildProject", weather);
+  await time.advance(62 * seconds);
+  expect((await service.health()).name).toBe("ready");
+
+  expect((await time.finish(build.outcome)).structuredContent.errors).toEqual([]);
+  expect(build.progress.length).toBeGreaterThan(10);
+  for (const { message } of build.progress) expect(message).toMatch(report);
+});
+
+it("ends a call whose reply is lost at its deadline, and keeps the child", async () => {
+  const { simulator, agent } = await serveApprovedXcode(
+    { lostReply: true },
+    { callTimeoutSeconds: 60 },
+  );
+  expect((await agent.call("BuildProject", weather)).message).toMatch(/timed out after 60 s/);
+  expect((await agent.call("BuildProject", weather)).structuredContent.errors).toEqual([]);
+  expect(simulator.calls()).toHaveLength(2);
+  expect(simulator.children()).toHaveLength(1);
+});
+
+it("passes on headless Xcode's advice before approval, and finds the tool that appears after it", async () => {
+  const { time, agent } = await serveApprovedXcode({ profile: "27-headless" });
+  expect(textOf(await agent.call("XcodeListWorkspaces"))).toMatch(/isn't approved/);
+  await agent.call("XcodeOpenWorkspace", { path: workspacePath });
+  await time.advance(31 * seconds);
+  const changes = agent.listChanges();
+
+  expect(await agent.toolNames()).not.toContain("DocumentationSearch");
+  await time.advance(1 * seconds);
+  expect(agent.listChanges()).toBe(changes + 1);
+  expect(await agent.toolNames()).toContain("DocumentationSearch");
+});
+
+it("hides filtered tools and refuses calls to them", async () => {
+  const { simulator, agent } = await serveApprovedXcode(
+    {},
+    { allowTools: ["Xcode{Read,Write}", "Run*Tests"], denyTools: ["*Write", "RunAll*"] },
+  );
+  expect(await agent.toolNames()).toEqual(["XcodeRead", "RunSomeTests"]);
+  for (const name of ["XcodeWrite", "RunAllTests", "BuildProject"]) {
+    expect((await agent.call(name, samples)).message).toMatch(/switched off/);
+  }
+  expect(simulator.received("tools/call")).toEqual([]);
+});
