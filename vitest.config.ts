@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
+import * as Page from "./scripts/page.mjs";
 
 // Vitest needs this to print a failure, and Node 20 lacks it.
 Map.groupBy ??= (items, keyOf) => {
@@ -22,6 +23,11 @@ export default defineConfig({
         path.endsWith(".plist")
           ? `export default ${JSON.stringify(readFileSync(path, "utf8"))}`
           : undefined,
+    },
+    {
+      name: "page",
+      resolveId: (id) => (id === Page.moduleName ? id : undefined),
+      load: (id) => (id === Page.moduleName ? Page.moduleText() : undefined),
     },
   ],
   test: {

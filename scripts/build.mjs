@@ -1,4 +1,5 @@
 import { build } from "esbuild";
+import * as Page from "./page.mjs";
 
 // Runs before any bundled code, which an older Node would reject with a stack trace.
 const banner = `#!/usr/bin/env node
@@ -8,6 +9,17 @@ if (parseInt(process.versions.node) < 20) {
   process.exit(1);
 }
 const require = createBundleRequire(import.meta.url);`;
+
+const page = {
+  name: "page",
+  setup(bundle) {
+    const filter = new RegExp(`^${Page.moduleName}$`);
+    bundle.onResolve({ filter }, ({ path }) => ({ path, namespace: "page" }));
+    bundle.onLoad({ filter, namespace: "page" }, async () => ({
+      contents: await Page.moduleText(),
+    }));
+  },
+};
 
 await build({
   entryPoints: ["src/main.ts"],
@@ -19,6 +31,7 @@ await build({
   mainFields: ["module", "main"],
   minify: true,
   loader: { ".plist": "text" },
+  plugins: [page],
   banner: { js: banner },
   logLevel: "warning",
 });

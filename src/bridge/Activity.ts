@@ -159,6 +159,7 @@ export const make = Effect.fnUntraced(function* (
   return {
     begin,
     count: () => running.size,
+    waitingCount: () => [...running.values()].filter(({ sentAt }) => sentAt === undefined).length,
     active: (limit: number) => [...running.values()].slice(0, limit).map(toActiveCall),
     recent: (): ReadonlyArray<FinishedCall> => [...recent],
     /** False when no such call is running. */

@@ -1,7 +1,10 @@
-/** Counts of one server's calls. Labels come from its tool list, never from what a client sends. */
+/** What `/metrics` reports. Labels come from the config and tool lists, never from what a client sends. */
+import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Metric from "effect/Metric";
-import type { Outcome } from "./Status.ts";
+import * as PrometheusMetrics from "effect/observability/PrometheusMetrics";
+import { stateNames } from "../upstream/State.ts";
+import type { Outcome, ServerStatus } from "./Status.ts";
 
 const maxNames = 200;
 
@@ -15,6 +18,7 @@ const durations = Metric.histogram("mcp_bridge_call_duration_seconds", {
   boundaries: [0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600],
 });
 
+/** Counts one server's calls. Its series go when it does, so reloads leave none behind. */
 export const make = Effect.fnUntraced(function* (
   server: string,
   isKnown: (name: string) => boolean,
@@ -34,8 +38,16 @@ export const make = Effect.fnUntraced(function* (
   };
   const byName = new Map<string, ReturnType<typeof seriesFor>>();
   const others = seriesFor("other");
+  let isOpen = true;
+
+  yield* Effect.addFinalizer(() => {
+    isOpen = false;
+    const all = [others, ...byName.values()].flatMap((series) => Object.values(series));
+    return Effect.forEach(all, Metric.remove<number, unknown>, { discard: true });
+  });
 
   const record = (name: string, outcome: Outcome, millis: number) => {
+    if (!isOpen) return;
     if (!byName.has(name) && byName.size < maxNames && isKnown(name))
       byName.set(name, seriesFor(name));
     const series = byName.get(name) ?? others;
@@ -47,3 +59,38 @@ export const make = Effect.fnUntraced(function* (
 });
 
 export type Metrics = Effect.Success<ReturnType<typeof make>>;
+
+const state = Metric.gauge("mcp_bridge_server_state", {
+  description: "1 for the state that the server is in, 0 for the others",
+});
+const clients = Metric.gauge("mcp_bridge_clients", { description: "Clients that are present" });
+const running = Metric.gauge("mcp_bridge_calls_running", {
+  description: "Calls that the server is working on",
+});
+const waiting = Metric.gauge("mcp_bridge_calls_waiting", {
+  description: "Calls that wait for their turn or for the server",
+});
+const restarts = Metric.counter("mcp_bridge_restarts_total", {
+  description: "Times that the server's process was replaced",
+  incremental: true,
+});
+
+/** Prometheus text. What `servers` say now is set down afresh, which costs nothing between scrapes. */
+export const scrape = Effect.fnUntraced(function* (servers: ReadonlyArray<ServerStatus>) {
+  const readings = Context.make(Metric.MetricRegistry, new Map(yield* Metric.MetricRegistry));
+
+  for (const server of servers) {
+    const set = (metric: Metric.Metric<number, unknown>, value: number, labels = {}) =>
+      Metric.withAttributes(metric, { server: server.name, ...labels }).updateUnsafe(
+        value,
+        readings,
+      );
+
+    for (const name of stateNames) set(state, Number(name === server.state.name), { state: name });
+    set(clients, server.clientCount);
+    set(running, server.activeCount - server.waitingCount);
+    set(waiting, server.waitingCount);
+    set(restarts, server.restartCount);
+  }
+  return PrometheusMetrics.formatUnsafe(readings);
+});

@@ -57,6 +57,7 @@ export const make = (spec: ServerSpec, { upstream, offer, sessions, activity }: 
       clientCount: clients.length,
       clients: clients.slice(0, listedAtMost).map(describeClient),
       activeCount: activity.count(),
+      waitingCount: activity.waitingCount(),
       active: activity.active(listedAtMost),
       recent: activity.recent(),
     };

@@ -69,6 +69,8 @@ export const ServerStatus = Schema.Struct({
   clientCount: Schema.Number,
   clients: Schema.Array(ClientStatus),
   activeCount: Schema.Number,
+  /** The active calls that have not been sent yet. */
+  waitingCount: Schema.Number,
   active: Schema.Array(ActiveCall),
   /** Oldest first. */
   recent: Schema.Array(FinishedCall),

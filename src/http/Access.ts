@@ -53,11 +53,15 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     );
   };
 
+  /** A browser cannot send the token until the page has loaded and asked for it. */
+  const admitToStatic = (request: HttpServerRequest) =>
+    isTokenRequired ? Effect.void : admit(request, false);
+
   /** The caller's own key for the upstream. Our token is never one. */
   const credentialOf = (request: HttpServerRequest) => {
     const key = request.headers["x-wikijs-token"] || bearerOf(request);
     return key === undefined || Token.matches(token, key) ? undefined : Redacted.make(key);
   };
 
-  return { admit, credentialOf };
+  return { admit, admitToStatic, credentialOf };
 });

@@ -3,16 +3,21 @@ import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import type { HttpServerRequest } from "effect/http/HttpServerRequest";
+import * as HttpServerResponse from "effect/http/HttpServerResponse";
+import * as Metrics from "../bridge/Metrics.ts";
 import { Registry } from "../bridge/Registry.ts";
 import type { Status } from "../bridge/Status.ts";
 import * as Product from "../config/Product.ts";
 import { needsToken, originOf, type Settings } from "../config/Settings.ts";
 import * as Json from "../protocol/Json.ts";
 import * as Responses from "./Responses.ts";
+import * as StatusStream from "./StatusStream.ts";
 import { queryParameter } from "./Visit.ts";
 
 export interface Route {
   readonly method: "GET" | "POST";
+  /** The same for everyone: it shows and changes nothing of the user's. */
+  readonly isStatic?: true;
   readonly handle: (
     request: HttpServerRequest,
   ) => Effect.Effect<Responses.Response, Responses.Refusal, Scope.Scope>;
@@ -64,12 +69,20 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
     }),
   );
 
-  const showStatus = Effect.map(status, (now) =>
-    Responses.json(Json.encode(now), 200, { "cache-control": "no-store" }),
-  );
+  const showStatus = Effect.map(status, (now) => Responses.json(Json.encode(now)));
+  const streamStatus = yield* StatusStream.make(status);
+
+  const showMetrics = Effect.gen(function* () {
+    const text = yield* Metrics.scrape((yield* status).servers);
+    return HttpServerResponse.text(text, {
+      contentType: "text/plain; version=0.0.4; charset=utf-8",
+    });
+  });
 
   return new Map<string, Route>([
     ["/status", { method: "GET", handle: () => showStatus }],
+    ["/status/events", { method: "GET", handle: () => streamStatus }],
+    ["/metrics", { method: "GET", handle: () => showMetrics }],
     ["/control/reconnect", { method: "POST", handle: reconnect }],
     ["/control/cancel", { method: "POST", handle: cancel }],
     ["/control/reload", { method: "POST", handle: () => reload }],

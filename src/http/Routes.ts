@@ -11,6 +11,7 @@ import * as Access from "./Access.ts";
 import * as Control from "./Control.ts";
 import * as Guard from "./Guard.ts";
 import * as Health from "./Health.ts";
+import * as Page from "./Page.ts";
 import * as Responses from "./Responses.ts";
 import type { Resumption } from "./Resumption.ts";
 import * as Sse from "./Sse.ts";
@@ -46,7 +47,7 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
   const guard = Guard.make(settings);
   const access = yield* Access.make(settings, token);
   const health = Health.make(settings, token);
-  const controls = yield* Control.make(settings);
+  const controls = new Map([...Page.routes(), ...(yield* Control.make(settings))]);
 
   const toServer = (
     request: HttpServerRequest,
@@ -92,7 +93,11 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     const control = controls.get(path);
     if (control === undefined) return Effect.fail(notFound());
     if (control.method !== request.method) return Effect.fail(Responses.notAllowed(control.method));
-    return Effect.flatMap(access.admit(request, false), () => control.handle(request));
+    const admit = control.isStatic ? access.admitToStatic(request) : access.admit(request, false);
+    return admit.pipe(
+      Effect.andThen(() => control.handle(request)),
+      Effect.map(HttpServerResponse.setHeaders(Page.protections)),
+    );
   };
 
   return HttpServerRequest.use((request) => {

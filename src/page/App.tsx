@@ -1,0 +1,105 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { ServerStatus, Status } from "../bridge/Status.ts";
+import * as Format from "./Format.ts";
+import { type Link, useLive, useWatched } from "./Live.ts";
+import { Outage } from "./Outage.tsx";
+import { Server } from "./Server.tsx";
+import { Unlock } from "./Unlock.tsx";
+import * as Wording from "./Wording.ts";
+
+const productName = "Xcode MCP Bridge";
+const toastMillis = 4_000;
+
+const links: Record<Link["name"], Wording.Term> = {
+  connecting: { label: "Connecting", tone: "quiet" },
+  live: { label: "Live", tone: "good" },
+  gone: { label: "Offline", tone: "bad" },
+  refused: { label: "Offline", tone: "bad" },
+  locked: { label: "Locked", tone: "quiet" },
+};
+
+const ServerTabs = ({ status, shown }: { status: Status; shown: ServerStatus | undefined }) => (
+  <nav aria-label="Servers" class="segments">
+    {status.servers.map((server) => {
+      const { label, tone } = Wording.states[server.state.name];
+      return (
+        <a key={server.name} href={`#${server.name}`} aria-current={server === shown && "page"}>
+          <span class={`dot ${tone}`} role="img" aria-label={label} title={label} />
+          {server.name}
+          {server.activeCount > 0 && <span class="note">{server.activeCount}</span>}
+        </a>
+      );
+    })}
+  </nav>
+);
+
+const useToast = () => {
+  const [toast, setToast] = useState<{ message: string }>();
+  useEffect(() => {
+    const timer = setTimeout(() => setToast(undefined), toastMillis);
+    return () => clearTimeout(timer);
+  }, [toast]);
+  return [toast?.message, (message: string) => setToast({ message })] as const;
+};
+
+/** The page that another version served may not understand this one. */
+const useReloadOnUpgrade = (version: string | undefined) => {
+  const first = useRef<string | undefined>(undefined);
+  useEffect(() => {
+    first.current ??= version;
+    if (version !== first.current) location.reload();
+  }, [version]);
+};
+
+export const App = () => {
+  const { link, status, now, unlock } = useLive();
+  const [toast, say] = useToast();
+  const wanted = useWatched(window, "hashchange", () => location.hash.slice(1));
+  useReloadOnUpgrade(status?.version);
+
+  const servers = status?.servers ?? [];
+  const server =
+    servers.find(({ name }) => name === wanted) ?? servers.find(({ isDefault }) => isDefault);
+  const isLive = link.name === "live";
+
+  return (
+    <>
+      <header class="toolbar">
+        <span class="brand">
+          <img src="/assets/icon.svg" alt="" />
+          {productName}
+        </span>
+        {isLive && status && servers.length > 1 && <ServerTabs status={status} shown={server} />}
+        <span class="link">
+          <span class={`dot ${links[link.name].tone}`} />
+          {links[link.name].label}
+        </span>
+      </header>
+
+      <main>
+        {link.name === "gone" && <Outage />}
+        {link.name === "refused" && <Outage refusal={link.message} />}
+        {link.name === "locked" && <Unlock wasRejected={link.wasRejected} onUnlock={unlock} />}
+        {link.name !== "locked" && status && server && (
+          <Server key={server.name} {...{ status, server, now, isLive, say }} />
+        )}
+      </main>
+
+      {isLive && status && (
+        <footer>
+          Version {status.version} · PID {status.pid} · up {Format.elapsed(now - status.startedAt)}
+          {/* A link cannot carry the token. */}
+          {!status.tokenRequired && (
+            <>
+              {" "}
+              · <a href="/status">JSON</a> · <a href="/metrics">Metrics</a>
+            </>
+          )}
+        </footer>
+      )}
+      <div class="toast" role="status">
+        {toast}
+      </div>
+    </>
+  );
+};

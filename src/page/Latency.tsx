@@ -1,0 +1,87 @@
+/** How long each tool takes: a dot for each call, on a scale where a step is tenfold. */
+import { useMemo } from "preact/hooks";
+import type { FinishedCall } from "../bridge/Status.ts";
+import * as Charts from "./Charts.ts";
+import * as Format from "./Format.ts";
+import { Empty, Name, Scroller, Section } from "./Parts.tsx";
+
+/** From 1 ms to the first power of ten that holds every time. */
+const scaleFor = (latencies: ReadonlyArray<Charts.Latency>) => {
+  const longest = Math.max(100, ...latencies.flatMap(({ times }) => times));
+  const decades = Math.ceil(Math.log10(longest));
+  const powers = Array.from({ length: decades + 1 }, (_, power) => power);
+  return {
+    marks: powers.filter((power) => decades <= 4 || power % 2 === 1).map((power) => 10 ** power),
+    at: (millis: number) => ({ left: Format.percent(Math.log10(millis) / decades) }),
+  };
+};
+
+type Scale = ReturnType<typeof scaleFor>;
+
+const markLabel = (millis: number) =>
+  millis < Format.second ? `${millis} ms` : `${millis / Format.second} s`;
+
+const Row = ({ name, times, median, marks, at }: Charts.Latency & Scale) => {
+  const slowest = Format.duration(Math.max(...times));
+  const summary = `${Format.count(times.length, "call")}, the slowest ${slowest}`;
+  return (
+    <tr>
+      <th scope="row">
+        <Name>{name}</Name>
+      </th>
+      <td class="plot">
+        <div class="strip" role="img" aria-label={summary} title={summary}>
+          {marks.map((mark) => (
+            <span class="rule" style={at(mark)} />
+          ))}
+          {times.map((time) => (
+            <span class="point" style={at(time)} />
+          ))}
+          <span class="point median" style={at(median)} />
+        </div>
+      </td>
+      <td class="figure">{Format.duration(median)}</td>
+    </tr>
+  );
+};
+
+const Table = ({ latencies }: { latencies: ReadonlyArray<Charts.Latency> }) => {
+  const scale = scaleFor(latencies);
+  return (
+    <Scroller>
+      <table class="latency">
+        <thead>
+          <tr>
+            <th>Tool</th>
+            <th class="plot" aria-label="Calls">
+              <div class="axis">
+                {scale.marks.map((mark) => (
+                  <span style={scale.at(mark)}>{markLabel(mark)}</span>
+                ))}
+              </div>
+            </th>
+            <th class="figure">Median</th>
+          </tr>
+        </thead>
+        <tbody>
+          {latencies.map((latency) => (
+            <Row key={latency.name} {...latency} {...scale} />
+          ))}
+        </tbody>
+      </table>
+    </Scroller>
+  );
+};
+
+export const Latency = ({ calls }: { calls: ReadonlyArray<FinishedCall> }) => {
+  const latencies = useMemo(() => Charts.latencies(calls), [calls]);
+  return (
+    <Section title="Latency" note="Of recent calls, without their wait">
+      {latencies.length === 0 ? (
+        <Empty>No call has been answered yet.</Empty>
+      ) : (
+        <Table latencies={latencies} />
+      )}
+    </Section>
+  );
+};

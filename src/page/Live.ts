@@ -1,0 +1,86 @@
+/** The service's status as it changes, and whether we are still hearing from it. */
+import { useEffect, useState } from "preact/hooks";
+import type { Status } from "../bridge/Status.ts";
+import * as Api from "./Api.ts";
+
+export type Link =
+  | { readonly name: "connecting" | "live" | "gone" }
+  | { readonly name: "locked"; readonly wasRejected: boolean }
+  | { readonly name: "refused"; readonly message: string };
+
+const retryMillis = 1_000;
+const tickMillis = 250;
+
+const linkAfter = (error: unknown): Link => {
+  if (!(error instanceof Api.Refusal)) return { name: "gone" };
+  return error.status === 401
+    ? { name: "locked", wasRejected: Api.token.get() !== null }
+    : { name: "refused", message: error.message };
+};
+
+const follow = async (
+  stop: AbortSignal,
+  onStatus: (status: Status) => void,
+  onLoss: (link: Link) => void,
+) => {
+  while (!stop.aborted) {
+    let loss: Link = { name: "gone" };
+    try {
+      for await (const status of Api.statuses(stop)) onStatus(status);
+    } catch (error) {
+      loss = linkAfter(error);
+    }
+    if (stop.aborted) return;
+    onLoss(loss);
+    if (loss.name === "locked") return;
+    await new Promise((resolve) => setTimeout(resolve, retryMillis));
+  }
+};
+
+/** Renders again whenever `target` has the event, and gives what `read` then finds. */
+export const useWatched = <Value>(target: EventTarget, event: string, read: () => Value) => {
+  const [value, setValue] = useState(read);
+  useEffect(() => {
+    const update = () => setValue(read());
+    update();
+    target.addEventListener(event, update);
+    return () => target.removeEventListener(event, update);
+  }, []);
+  return value;
+};
+
+export const useLive = () => {
+  const [link, setLink] = useState<Link>({ name: "connecting" });
+  const [heard, setHeard] = useState<{ status: Status; skew: number }>();
+  const [localNow, setLocalNow] = useState(0);
+  const [unlockings, setUnlockings] = useState(0);
+  // A hidden tab lets its stream go: a browser has only six connections for all tabs of a site.
+  const isVisible = useWatched(document, "visibilitychange", () => !document.hidden);
+
+  useEffect(() => {
+    if (!isVisible) return;
+    const stop = new AbortController();
+    const onStatus = (status: Status) => {
+      const arrival = Date.now();
+      setLink({ name: "live" });
+      setHeard({ status, skew: status.now - arrival });
+      setLocalNow(arrival);
+    };
+    void follow(stop.signal, onStatus, setLink);
+    return () => stop.abort();
+  }, [isVisible, unlockings]);
+
+  useEffect(() => {
+    if (!isVisible || link.name !== "live") return;
+    const timer = setInterval(() => setLocalNow(Date.now()), tickMillis);
+    return () => clearInterval(timer);
+  }, [isVisible, link.name]);
+
+  const unlock = (token: string) => {
+    Api.token.set(token);
+    setUnlockings(unlockings + 1);
+  };
+
+  /** `now` is by the service's clock, and stands still while it is gone. */
+  return { link, status: heard?.status, now: localNow + (heard?.skew ?? 0), unlock };
+};

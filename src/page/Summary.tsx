@@ -1,0 +1,99 @@
+/** A server's state in plain words, with the next step. */
+import type { ServerStatus } from "../bridge/Status.ts";
+import * as Api from "./Api.ts";
+import * as Format from "./Format.ts";
+import { ToneIcon } from "./Icon.tsx";
+import { Prose } from "./Parts.tsx";
+import { Confirm } from "./Sheet.tsx";
+import * as Wording from "./Wording.ts";
+
+interface Props {
+  server: ServerStatus;
+  now: number;
+  say: (message: string) => void;
+}
+
+const consequenceOfReconnecting = (server: ServerStatus) => {
+  if (server.kind === "wikijs") return "The bridge empties its cache and checks the wiki again.";
+  const running = server.activeCount - server.waitingCount;
+  return [
+    Wording.isXcode(server)
+      ? "Xcode will ask for your approval again."
+      : "Its process is replaced.",
+    running > 0 ? `${Format.count(running, "running call")} will fail.` : "",
+    "Clients stay connected.",
+  ].join(" ");
+};
+
+const Reconnect = ({ server, say }: Omit<Props, "now">) => (
+  <Confirm
+    opener="Reconnect…"
+    title={`Reconnect ${Wording.titleOf(server)}?`}
+    action="Reconnect"
+    onConfirm={() => Api.reconnect(server.name).then(say)}
+  >
+    <p>{consequenceOfReconnecting(server)}</p>
+  </Confirm>
+);
+
+const Restarts = ({ server, now }: Omit<Props, "say">) => (
+  <details>
+    <summary>
+      {Format.count(server.restartCount, "restart")}{" "}
+      <span class="note">{server.restarts.at(-1)?.reason}</span>
+    </summary>
+    <ol>
+      {server.restarts.toReversed().map(({ at, reason }) => (
+        <li>
+          <span class="note">{Format.ago(now - at)}</span>
+          <span>{reason}</span>
+        </li>
+      ))}
+    </ol>
+  </details>
+);
+
+const Fact = ({ name, children }: { name: string; children: string | number }) => (
+  <div>
+    <dt>{name}</dt>
+    <dd>{children}</dd>
+  </div>
+);
+
+export const Summary = ({ server, now, say }: Props) => {
+  const { state, child } = server;
+  const { label, tone } = Wording.states[state.name];
+
+  return (
+    <section class={`card summary ${tone}`} aria-label="Server">
+      <div class="headline">
+        <span class="emblem">
+          <ToneIcon tone={tone} />
+        </span>
+        <div aria-live="polite">
+          <h1>
+            {Wording.titleOf(server)} <span class="tinted">{label}</span>
+          </h1>
+          <p>
+            <Prose>{state.cause}</Prose>
+          </p>
+          {state.nextStep && (
+            <p class="next-step">
+              <Prose>{state.nextStep}</Prose>
+            </p>
+          )}
+        </div>
+        <Reconnect server={server} say={say} />
+      </div>
+      <div class="facts">
+        <dl>
+          <Fact name="In this state">{Format.elapsed(now - state.since)}</Fact>
+          {child && <Fact name="PID">{child.pid}</Fact>}
+          {child && <Fact name="Uptime">{Format.elapsed(now - child.startedAt)}</Fact>}
+          {child && server.restartCount === 0 && <Fact name="Restarts">0</Fact>}
+        </dl>
+        {server.restartCount > 0 && <Restarts server={server} now={now} />}
+      </div>
+    </section>
+  );
+};
