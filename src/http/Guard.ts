@@ -40,8 +40,9 @@ export const make = (settings: Settings) => {
       );
     }
     if (origin !== undefined) {
-      const isAllowed =
-        origin === `http://${host}` || ownOrigins.has(origin) || allowedOrigins.has(origin);
+      // Not from a browser: another program may serve pages on our port at the other address.
+      const isOwnAlias = site === undefined && ownOrigins.has(origin);
+      const isAllowed = origin === `http://${host}` || isOwnAlias || allowedOrigins.has(origin);
       return isAllowed
         ? undefined
         : forbidden("Pages of this Origin are not let in. Add it with --allow-origin.");
