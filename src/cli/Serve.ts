@@ -36,6 +36,9 @@ const hangUps = Effect.gen(function* () {
   return signals;
 });
 
+/** Whatever still holds out by then, such as a write to a slow wiki, is left behind. */
+const exitInTime = Effect.sync(() => setTimeout(() => process.exit(0), 3_500).unref());
+
 const run = Effect.fnUntraced(function* (requested: Settings) {
   const servers = yield* Servers.load(requested);
   const reloads = yield* hangUps;
@@ -50,12 +53,12 @@ const run = Effect.fnUntraced(function* (requested: Settings) {
   const token = yield* Token.readOrCreate;
 
   const services = yield* Layer.build(
-    Layer.mergeAll(Registry.layer(settings, servers), Resumption.layer, PeerOwner.layer),
+    Layer.merge(Registry.layer(settings, servers), PeerOwner.layer),
   );
   yield* Effect.gen(function* () {
     yield* server.serve(yield* Routes.make(settings, token));
     yield* Effect.logInfo(`Listening on ${originOf(settings)} (MCP at /mcp and /sse).`);
-    yield* Effect.addFinalizer(() => Effect.logInfo("Stopping."));
+    yield* Effect.addFinalizer(() => Effect.andThen(Effect.logInfo("Stopping."), exitInTime));
 
     const registry = yield* Registry.Registry;
     return yield* Effect.forever(
@@ -71,5 +74,5 @@ export const serve = (settings: Settings) =>
       () => settings.quiet,
       ({ message }) => Effect.andThen(Effect.logError(message), new Problem({ message: "" })),
     ),
-    Effect.provide(Log.layer(settings)),
+    Effect.provide(Layer.merge(Log.layer(settings), Resumption.layer)),
   );

@@ -72,7 +72,6 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
       request.headers[Streamable.sessionHeader] ?? queryParameter(request, Sse.sessionParameter);
     const visit = {
       request,
-      prefix: name === undefined ? "" : `/${name}`,
       credential: access.credentialOf(request),
     };
     const hasSession = sessionId !== undefined && bridge.sessions.get(sessionId) !== undefined;
@@ -108,5 +107,5 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     return cors === undefined
       ? response
       : Effect.map(response, HttpServerResponse.setHeaders(cors));
-  }).pipe(Effect.interruptible);
+  });
 });

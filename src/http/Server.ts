@@ -2,14 +2,18 @@
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer";
 import * as ByteSize from "effect/ByteSize";
 import * as Data from "effect/Data";
+import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
-import * as Option from "effect/Option";
-import * as Scope from "effect/Scope";
+import type * as Scope from "effect/Scope";
 import { MaxBodySize } from "effect/http/HttpIncomingMessage";
+import type { HttpServerRequest } from "effect/http/HttpServerRequest";
 import { createServer } from "node:http";
 import { defaultHost, type Settings } from "../config/Settings.ts";
 import * as Limits from "../protocol/Limits.ts";
 import type { Response } from "./Responses.ts";
+import type { Resumption } from "./Resumption.ts";
+
+type Routes = Effect.Effect<Response, never, HttpServerRequest | Scope.Scope | Resumption>;
 
 export class CannotListen extends Data.TaggedError("CannotListen")<{
   /** Such as EADDRINUSE. */
@@ -19,7 +23,7 @@ export class CannotListen extends Data.TaggedError("CannotListen")<{
 /** Longer than clients keep an idle connection, so that we never close one just as it is reused. */
 const keepAliveTimeout = 120_000;
 
-const listen = Effect.fnUntraced(function* (host: string, port: number) {
+const listen = Effect.fnUntraced(function* (host: string, port: number, routes: Routes) {
   const node = createServer({ keepAliveTimeout });
   const server = yield* NodeHttpServer.make(() => node, {
     host,
@@ -33,29 +37,23 @@ const listen = Effect.fnUntraced(function* (host: string, port: number) {
   );
   // Otherwise one client that keeps its connection open would hold up the exit.
   yield* Effect.addFinalizer(() => Effect.sync(() => node.closeAllConnections()));
-  return server;
+  yield* Effect.provideService(
+    server.serve(routes),
+    MaxBodySize,
+    ByteSize.bytes(Limits.requestBytes),
+  );
+  return "port" in server.address ? server.address.port : port;
 });
 
-/** Binds the port. Requests get 503 until `serve` is given the routes. */
+/** Binds the port. Requests that come before `serve` is given the routes wait for them. */
 export const bind = Effect.fnUntraced(function* (settings: Settings) {
-  const scope = yield* Scope.fork(yield* Effect.scope);
+  const routes = yield* Deferred.make<Routes>();
+  const handle = Effect.interruptible(Effect.flatten(Deferred.await(routes)));
+
   const host = settings.host === "localhost" ? defaultHost : settings.host;
-  const main = yield* Scope.provide(listen(host, settings.port), scope);
-  const port = "port" in main.address ? main.address.port : settings.port;
+  const port = yield* listen(host, settings.port, handle);
   // Clients that are given "localhost" may try ::1 alone. Not every machine has it.
-  const ipv6 =
-    host === defaultHost
-      ? yield* Effect.option(Scope.provide(listen("::1", port), scope))
-      : Option.none();
+  if (host === defaultHost) yield* Effect.ignore(listen("::1", port, handle));
 
-  const serve = <R>(routes: Effect.Effect<Response, never, R>) =>
-    Effect.forEach([main, ...Option.toArray(ipv6)], (server) => server.serve(routes), {
-      discard: true,
-    }).pipe(
-      Effect.provideService(MaxBodySize, ByteSize.bytes(Limits.requestBytes)),
-      // In the sockets' scope, so that requests are still answered while whatever started later stops.
-      Scope.provide(scope),
-    );
-
-  return { port, serve };
+  return { port, serve: (ready: Routes) => Deferred.succeed(routes, ready) };
 });

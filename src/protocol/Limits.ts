@@ -11,7 +11,7 @@ export const batchMembers = 1_000;
 export const clientBacklogBytes = 64 * MiB;
 /** Unread by a child, past which new calls are refused. */
 export const childBacklogBytes = 256 * MiB;
-/** Kept for `Last-Event-ID`, over all streams of one server. */
+/** Kept for `Last-Event-ID`, over all streams. */
 export const resumeBytes = 64 * MiB;
 
 export const sessions = 10_000;
