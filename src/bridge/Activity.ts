@@ -3,16 +3,16 @@
  * One fiber watches them all for deadlines and silence, so a call needs no timer of its own.
  */
 import * as Clock from "effect/Clock";
-import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Latch from "effect/Latch";
 import * as Json from "../protocol/Json.ts";
 import * as State from "../upstream/State.ts";
 import { CallFailed, type Upstream } from "../upstream/Upstream.ts";
-import { type Client, shortName, type Stop } from "./Client.ts";
+import { type Client, shortName } from "./Client.ts";
 import type { Metrics } from "./Metrics.ts";
 import type { Progress } from "./Progress.ts";
 import type { ActiveCall, FinishedCall, Outcome } from "./Status.ts";
+import type { Task } from "./Tasks.ts";
 
 type Abort = "cancelled" | "timed-out";
 
@@ -21,7 +21,7 @@ interface Running {
   readonly client: Client;
   readonly name: string;
   readonly startedAt: number;
-  readonly stop: Stop;
+  readonly task: Task;
   readonly progress: Progress | undefined;
   sentAt: number | undefined;
   behind: string | undefined;
@@ -77,7 +77,7 @@ export const make = Effect.fnUntraced(function* (
         : "It may still have taken effect, so check before you repeat it.";
     const failure = new CallFailed({ reason, message: `${cause} ${consequence}` });
     call.abortedAs ??= reason;
-    Deferred.doneUnsafe(call.stop, Effect.fail(failure));
+    call.task.stop(failure);
   };
 
   const describe = (call: Running, now: number) => {
@@ -113,14 +113,14 @@ export const make = Effect.fnUntraced(function* (
     Effect.forkScoped,
   );
 
-  const begin = (client: Client, name: string, stop: Stop, progress: Progress | undefined) => {
+  const begin = (client: Client, name: string, task: Task, progress: Progress | undefined) => {
     const startedAt = clock.currentTimeMillisUnsafe();
     const call: Running = {
       id: ++callCount,
       client,
       name: shortName(name),
       startedAt,
-      stop,
+      task,
       progress,
       sentAt: undefined,
       behind: undefined,
@@ -150,7 +150,8 @@ export const make = Effect.fnUntraced(function* (
         const outcome = given ?? call.abortedAs ?? "cancelled";
         const endedAt = clock.currentTimeMillisUnsafe();
         running.delete(call.id);
-        if (recent.push({ ...summarize(call), endedAt, outcome }) > keptCalls) recent.shift();
+        const finished = Object.assign(summarize(call), { endedAt, outcome });
+        if (recent.push(finished) > keptCalls) recent.shift();
         metrics.record(call.name, outcome, endedAt - startedAt);
       },
     };

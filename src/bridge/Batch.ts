@@ -1,5 +1,4 @@
 /** Answers a whole payload: a message with its reply, a batch with an array of them. */
-import * as Effect from "effect/Effect";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Limits from "../protocol/Limits.ts";
@@ -22,34 +21,42 @@ const screen = (message: JsonRpc.Message): JsonRpc.Message =>
       }
     : message;
 
-/** Undefined when nothing is to be sent back. */
+/** Calls `onEnd` once, with undefined when nothing is to be sent back. */
 export const answer = (
   bridge: Bridge,
   client: Client,
   payload: Payload,
   channel: Channel,
-): Effect.Effect<Json.Json | undefined> => {
-  const answerOne = (message: JsonRpc.Message) =>
-    Effect.map(bridge.receive(client, message, channel), (reply) =>
-      reply && message._tag !== "Notification"
-        ? JsonRpc.encodeResponse(message.id, reply)
-        : undefined,
+  onEnd: (response: Json.Json | undefined) => void,
+): void => {
+  const answerOne = (message: JsonRpc.Message, onResponse: typeof onEnd) =>
+    bridge.receive(client, message, channel, (reply) =>
+      onResponse(
+        reply && message._tag !== "Notification"
+          ? JsonRpc.encodeResponse(message.id, reply)
+          : undefined,
+      ),
     );
-  if (payload._tag !== "Batch") return answerOne(payload);
+  if (payload._tag !== "Batch") return answerOne(payload, onEnd);
 
+  const responses: Array<Json.Json | undefined> = [];
+  let unanswered = payload.messages.length;
   let size = 0;
-  const answerMember = (message: JsonRpc.Message) =>
-    Effect.map(answerOne(screen(message)), (response) => {
-      if (response === undefined || message._tag === "Notification") return [];
-      if (size + response.length > Limits.upstreamMessageBytes) {
-        return [JsonRpc.encodeResponse(message.id, tooMuch)];
-      }
-      size += response.length;
-      return [response];
-    });
 
-  return Effect.forEach(payload.messages, answerMember, { concurrency: "unbounded" }).pipe(
-    Effect.map((responses) => responses.flat()),
-    Effect.map((responses) => (responses.length === 0 ? undefined : Json.array(responses))),
-  );
+  const withinLimit = (message: JsonRpc.Message, response: Json.Json) => {
+    if (message._tag === "Request" && size + response.length > Limits.upstreamMessageBytes) {
+      return JsonRpc.encodeResponse(message.id, tooMuch);
+    }
+    size += response.length;
+    return response;
+  };
+
+  for (const [place, message] of payload.messages.entries()) {
+    answerOne(screen(message), (response) => {
+      responses[place] = response && withinLimit(message, response);
+      if (--unanswered > 0) return;
+      const due = responses.filter((each) => each !== undefined);
+      onEnd(due.length === 0 ? undefined : Json.array(due));
+    });
+  }
 };

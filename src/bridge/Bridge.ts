@@ -1,33 +1,42 @@
 /** One upstream, shared. Transports hand it clients' messages and get back what to reply. */
+import * as Cause from "effect/Cause";
 import * as Clock from "effect/Clock";
-import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
-import * as FiberSet from "effect/FiberSet";
+import * as Exit from "effect/Exit";
+import * as Option from "effect/Option";
 import * as Scope from "effect/Scope";
 import type { ServerSpec } from "../config/ServerSpec.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Modern from "../protocol/Modern.ts";
-import { CallFailed, type Upstream } from "../upstream/Upstream.ts";
+import type { Upstream } from "../upstream/Upstream.ts";
 import * as Announcer from "./Announcer.ts";
-import { cancellation, type Channel, type Client, type Exchange, type Stop } from "./Client.ts";
+import { cancellation, type Channel, type Client, type Exchange } from "./Client.ts";
 import * as Gateway from "./Gateway.ts";
 import * as Legacy from "./Legacy.ts";
 import * as Overview from "./Overview.ts";
 import * as Shared from "./Shared.ts";
 import * as Stateless from "./Stateless.ts";
+import * as Tasks from "./Tasks.ts";
 
-const stopping = "The bridge is stopping or reloading this server.";
-
-const turnedAway = () =>
-  new JsonRpc.RpcError({
-    code: JsonRpc.Code.internal,
-    message: `${stopping} The request was not sent; try again in a moment.`,
-  });
+const turnedAway = JsonRpc.failure(
+  JsonRpc.Code.internal,
+  `${Tasks.stopping} The request was not sent; try again in a moment.`,
+);
 
 const bug = JsonRpc.failure(
   JsonRpc.Code.internal,
   "The bridge failed on this request. Please report it, with the lines from `xcode-mcp-bridge logs`.",
 );
+
+const replyTo = (method: string, exit: Exit.Exit<JsonRpc.Reply, Gateway.Failure>) => {
+  if (Exit.isSuccess(exit)) return exit.value;
+  const failure = Option.getOrUndefined(Cause.findErrorOption(exit.cause));
+  if (failure === undefined) return bug;
+  return failure === cancellation ? undefined : Gateway.toReply(method, failure);
+};
+
+/** Gets undefined when no reply is due: for a notification, a response, or a request that its client cancelled. */
+type OnReply = (reply: JsonRpc.Reply | undefined) => void;
 
 export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Upstream) {
   const clock = yield* Clock.Clock;
@@ -38,81 +47,59 @@ export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Ups
   const answerLegacy = Legacy.make(shared);
   const answerStateless = yield* Scope.provide(Stateless.make(shared), parts);
   const overview = Overview.make(spec, shared);
-  const work = yield* FiberSet.make();
-  const stops = new Set<Stop>();
+  const tasks = yield* Tasks.make;
   let isStopping = false;
 
   yield* Effect.forkScoped(Announcer.run(shared));
 
-  const dispatch = (exchange: Exchange): Effect.Effect<JsonRpc.Reply, Gateway.Failure> => {
-    if (isStopping) return Effect.fail(turnedAway());
-    return Modern.isModern(exchange.request.params)
-      ? answerStateless(exchange)
-      : answerLegacy(exchange);
+  const dispatch = (exchange: Exchange): Effect.Effect<JsonRpc.Reply, Gateway.Failure> =>
+    Modern.isModern(exchange.request.params) ? answerStateless(exchange) : answerLegacy(exchange);
+
+  const answer = (client: Client, request: JsonRpc.Request, channel: Channel, onReply: OnReply) => {
+    const task = new Tasks.Task();
+    const forget = client.track(request.id, task);
+    const work = Effect.suspend(() => dispatch({ client, request, channel, task }));
+
+    tasks.start(task, work, (exit) => {
+      forget();
+      overview.saw(client, clock.currentTimeMillisUnsafe());
+      onReply(replyTo(request.method, exit));
+    });
   };
 
-  const answer = (client: Client, request: JsonRpc.Request, channel: Channel) =>
-    Effect.suspend(() => {
-      const stop: Stop = Deferred.makeUnsafe();
-      const forget = client.track(request.id, stop);
-      stops.add(stop);
-      return Effect.suspend(() => dispatch({ client, request, channel, stop })).pipe(
-        Effect.raceFirst(Deferred.await(stop)),
-        Effect.catch((failure) =>
-          Effect.succeed(
-            failure === cancellation ? undefined : Gateway.toReply(request.method, failure),
-          ),
-        ),
-        Effect.catchDefect((defect) =>
-          Effect.as(Effect.logError("A request failed.", defect), bug),
-        ),
-        Effect.ensuring(
-          Effect.sync(() => {
-            forget();
-            stops.delete(stop);
-            overview.saw(client, clock.currentTimeMillisUnsafe());
-          }),
-        ),
-      );
-    });
-
-  /** Undefined when no reply is due: for a notification, a response, or a request that its client cancelled. */
+  /** Returns at once. A request then runs by itself, and may outlast the connection that brought it. */
   const receive = (
     client: Client,
     message: JsonRpc.Message,
     channel: Channel,
-  ): Effect.Effect<JsonRpc.Reply | undefined> => {
+    onReply: OnReply,
+  ): void => {
     switch (message._tag) {
       case "Request":
-        return answer(client, message, channel);
+        return isStopping ? onReply(turnedAway) : answer(client, message, channel, onReply);
       case "Invalid":
-        return Effect.succeed(JsonRpc.invalidRequest(message));
+        return onReply(JsonRpc.invalidRequest(message));
       case "Response":
-        return Effect.sync(() => void askers.answer(client, message));
-      case "Notification":
+        askers.answer(client, message);
+        return onReply(undefined);
+      case "Notification": {
         // The others concern one client's handshake or roots, which the shared server never saw.
-        return Effect.sync(() => {
-          const id = JsonRpc.cancelledId(message);
-          if (id !== undefined) client.cancel(id);
-          return undefined;
-        });
+        const id = JsonRpc.cancelledId(message);
+        if (id !== undefined) client.cancel(id);
+        return onReply(undefined);
+      }
     }
   };
-
-  const lastReplies = Effect.timeoutOption(FiberSet.awaitEmpty(work), "150 millis");
 
   // Calls and listens have endings of their own. Whatever is still open after those gets a plain error.
   yield* Effect.addFinalizer(
     Effect.fnUntraced(function* () {
       isStopping = true;
-      activity.abortAll(stopping);
+      activity.abortAll(Tasks.stopping);
       yield* listens.closeAll;
-      yield* lastReplies;
-
-      const cutShort = new CallFailed({ reason: "cancelled", message: `${stopping} Try again.` });
-      for (const stop of stops) yield* Deferred.fail(stop, cutShort);
-      yield* lastReplies;
-      for (const client of sessions.all()) client.dismiss(stopping);
+      yield* Effect.timeoutOption(tasks.awaitAll, "150 millis");
+      yield* tasks.stopAll;
+      for (const client of sessions.all()) client.dismiss(Tasks.stopping);
     }),
   );
 
@@ -121,10 +108,6 @@ export const make = Effect.fnUntraced(function* (spec: ServerSpec, upstream: Ups
     upstream,
     sessions,
     receive,
-    /** Runs a transport's work on a request, which may outlast the connection that brought it. */
-    fork: (effect: Effect.Effect<unknown>) =>
-      // A closed set runs nothing, and a request that comes late is still owed its refusal.
-      isStopping ? Effect.forkDetach(effect) : FiberSet.run(work, effect),
     /** A stopped bridge is still reached until its child has gone. */
     isStopping: () => isStopping,
     toolDefinition: (name: string) => shared.offer.knownTools().get(name),

@@ -1,6 +1,5 @@
 /** One client: a session, or the sender of a single request. */
-import * as Deferred from "effect/Deferred";
-import * as Effect from "effect/Effect";
+import type * as Deferred from "effect/Deferred";
 import type * as Redacted from "effect/Redacted";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
@@ -8,6 +7,7 @@ import * as Mcp from "../protocol/Mcp.ts";
 import { CallFailed } from "../upstream/Upstream.ts";
 import type { Ability } from "./Abilities.ts";
 import type { Transport } from "./Status.ts";
+import type { Task } from "./Tasks.ts";
 
 /** An open stream to a client. Sending never waits. */
 export interface Outlet {
@@ -22,15 +22,12 @@ export interface Channel {
   readonly credential: Redacted.Redacted<string> | undefined;
 }
 
-/** Failing it ends a request early. */
-export type Stop = Deferred.Deferred<never, CallFailed>;
-
 /** A request that is being answered. */
 export interface Exchange {
   readonly client: Client;
   readonly request: JsonRpc.Request;
   readonly channel: Channel;
-  readonly stop: Stop;
+  readonly task: Task;
 }
 
 /** The one failure that gets no reply, because the client has stopped waiting for it. */
@@ -45,8 +42,9 @@ const maxNameLength = 100;
 
 let clientCount = 0;
 
-/** A copy, because a slice would keep the whole request that it came from in memory. */
-export const shortName = (name: string) => Buffer.from(name.slice(0, maxNameLength)).toString();
+/** A long one is copied, because a slice would keep all of it in memory. */
+export const shortName = (name: string) =>
+  name.length <= maxNameLength ? name : Buffer.from(name.slice(0, maxNameLength)).toString();
 
 export class Client {
   /** Public, unlike a session id. */
@@ -64,7 +62,7 @@ export class Client {
   /** Questions that await this client's answer, by id. */
   readonly questions = new Map<string, Deferred.Deferred<JsonRpc.Reply>>();
 
-  private readonly requests = new Map<string, Set<Stop>>();
+  private readonly requests = new Map<string, Set<Task>>();
   private outlets: ReadonlyArray<Outlet> = [];
   private readonly undelivered = new Set<Json.Json>();
 
@@ -109,13 +107,13 @@ export class Client {
   }
 
   /** Gives back the function that forgets the request. */
-  track(id: Json.Json, stop: Stop): () => void {
+  track(id: Json.Json, task: Task): () => void {
     const key = JsonRpc.idKey(id);
-    const stops = this.requests.get(key) ?? new Set();
-    this.requests.set(key, stops.add(stop));
+    const tasks = this.requests.get(key) ?? new Set();
+    this.requests.set(key, tasks.add(task));
     return () => {
-      stops.delete(stop);
-      if (stops.size === 0) this.requests.delete(key);
+      tasks.delete(task);
+      if (tasks.size === 0) this.requests.delete(key);
     };
   }
 
@@ -126,14 +124,15 @@ export class Client {
   /** An id that two requests share names neither. */
   cancel(id: Json.Json): void {
     const [only, another] = this.requests.get(JsonRpc.idKey(id)) ?? [];
-    if (only !== undefined && another === undefined) Deferred.doneUnsafe(only, cancellation);
+    if (another === undefined) only?.stop(cancellation);
   }
 
   /** Ends the client's requests with `why`, and then its streams. */
   dismiss(why: string): void {
-    const failure = Effect.fail(new CallFailed({ reason: "cancelled", message: why }));
-    const stops = [...this.requests.values()].flatMap((shared) => [...shared]);
-    for (const stop of stops) Deferred.doneUnsafe(stop, failure);
+    if (this.isIdle) return;
+    const failure = new CallFailed({ reason: "cancelled", message: why });
+    const tasks = [...this.requests.values()].flatMap((shared) => [...shared]);
+    for (const task of tasks) task.stop(failure);
     for (const outlet of this.outlets) outlet.end();
   }
 }

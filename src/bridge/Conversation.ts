@@ -8,8 +8,9 @@ import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import * as Abilities from "./Abilities.ts";
 import * as Askers from "./Askers.ts";
-import { cancellation, type Stop } from "./Client.ts";
+import { cancellation } from "./Client.ts";
 import type { Failure, Origin } from "./Gateway.ts";
+import { Task } from "./Tasks.ts";
 
 /** One request of a conversation. */
 export interface Round {
@@ -31,7 +32,7 @@ const missingCapability = (ability: Abilities.Ability) =>
   });
 
 export const make = (policy: Policy, first: Round) => {
-  const stop: Stop = Deferred.makeUnsafe();
+  const task = new Task();
   const outcome = Deferred.makeUnsafe<JsonRpc.Reply, Failure>();
   const hasQuestions = Latch.makeUnsafe();
   const questions = new Map<string, Question>();
@@ -41,7 +42,7 @@ export const make = (policy: Policy, first: Round) => {
   let listener: Origin | undefined = first.origin;
   let questionCount = 0;
 
-  const cancel = () => Deferred.doneUnsafe(stop, cancellation);
+  const cancel = () => task.stop(cancellation);
 
   const forget = (key: string, question: Question) => {
     if (questions.get(key) === question) questions.delete(key);
@@ -84,7 +85,7 @@ export const make = (policy: Policy, first: Round) => {
   /** Progress and logs follow the client to its latest request. */
   const origin: Origin = {
     client: first.origin.client,
-    stop,
+    task,
     sendProgress: (params) => listener?.sendProgress?.(params),
     caller: {
       ...first.origin.caller,

@@ -9,11 +9,12 @@ import * as Limits from "../protocol/Limits.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import { type Caller, CallFailed, type Upstream } from "../upstream/Upstream.ts";
 import type { Activity } from "./Activity.ts";
-import type { Client, Exchange, Stop } from "./Client.ts";
+import type { Client, Exchange } from "./Client.ts";
 import * as Cursors from "./Cursors.ts";
 import type { Offer } from "./Offer.ts";
 import * as Progress from "./Progress.ts";
 import type { Outcome } from "./Status.ts";
+import type { Task } from "./Tasks.ts";
 
 export type Failure = JsonRpc.RpcError | CallFailed;
 
@@ -21,8 +22,8 @@ export type Failure = JsonRpc.RpcError | CallFailed;
 export interface Origin {
   readonly client: Client;
   readonly caller: Caller;
-  /** Whoever runs the call interrupts it when this fails. */
-  readonly stop: Stop;
+  /** The one that runs the call. */
+  readonly task: Task;
   /** Present when the client asked for progress. */
   readonly sendProgress: ((params: Json.Members) => void) | undefined;
 }
@@ -69,7 +70,7 @@ export const make = (
     Effect.uninterruptibleMask((restore) => {
       if (activity.count() >= Limits.callsInFlight) return Effect.fail(tooManyCalls());
       const progress = origin.sendProgress && Progress.make(origin.sendProgress);
-      const tracked = activity.begin(origin.client, name, origin.stop, progress);
+      const tracked = activity.begin(origin.client, name, origin.task, progress);
       const reply = upstream.request({
         method,
         params,

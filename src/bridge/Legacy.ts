@@ -69,10 +69,10 @@ export const make = ({
   });
 
   const forward: Answer = (exchange) => {
-    const { client, request, channel, stop } = exchange;
+    const { client, request, channel, task } = exchange;
     const origin: Gateway.Origin = {
       client,
-      stop,
+      task,
       sendProgress: Gateway.progressSender(exchange),
       caller: {
         clientId: client.id,

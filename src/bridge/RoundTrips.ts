@@ -15,6 +15,7 @@ import * as Limits from "../protocol/Limits.ts";
 import * as Modern from "../protocol/Modern.ts";
 import * as Conversation from "./Conversation.ts";
 import type { Failure, Gateway } from "./Gateway.ts";
+import * as Tasks from "./Tasks.ts";
 
 export type Step = JsonRpc.Reply | { readonly _tag: "InputRequired"; readonly result: Json.Json };
 
@@ -43,7 +44,7 @@ const readAnswers = ({ params }: JsonRpc.Request) => {
 };
 
 export const make = Effect.fnUntraced(function* (policy: Policy, gateway: Gateway) {
-  const scope = yield* Effect.scope;
+  const tasks = yield* Tasks.make;
   const expiries = yield* FiberMap.make<string>();
   const parked = new Map<
     string,
@@ -63,8 +64,8 @@ export const make = Effect.fnUntraced(function* (policy: Policy, gateway: Gatewa
     conversation.pause();
     parked.set(handle, { request, conversation });
     // Listed with its client, so that the end of a session ends it too.
-    const { client, stop } = conversation.origin;
-    const forget = client.track(Json.encode(handle), stop);
+    const { client, task } = conversation.origin;
+    const forget = client.track(Json.encode(handle), task);
     yield* Effect.sync(() => parked.delete(handle) && conversation.cancel()).pipe(
       Effect.delay(`${parkingMinutes} minutes`),
       Effect.ensuring(Effect.sync(forget)),
@@ -92,14 +93,10 @@ export const make = Effect.fnUntraced(function* (policy: Policy, gateway: Gatewa
 
   const start = (request: JsonRpc.Request, round: Conversation.Round) => {
     const conversation = Conversation.make(policy, round);
-    return gateway
-      .answer(conversation.origin, request.method, Modern.toLegacyParams(request.params))
-      .pipe(
-        Effect.raceFirst(Deferred.await(conversation.origin.stop)),
-        Deferred.into(conversation.outcome),
-        Effect.forkIn(scope, { startImmediately: true }),
-        Effect.as(conversation),
-      );
+    const { origin, outcome } = conversation;
+    const call = gateway.answer(origin, request.method, Modern.toLegacyParams(request.params));
+    tasks.start(origin.task, call, (exit) => Deferred.doneUnsafe(outcome, exit));
+    return Effect.succeed(conversation);
   };
 
   const nextStep = Effect.fnUntraced(function* (

@@ -22,10 +22,10 @@ const removedMethods = new Set([
 ]);
 
 const originOf = (exchange: Exchange, { logLevel }: Modern.Envelope): Gateway.Origin => {
-  const { client, channel, stop } = exchange;
+  const { client, channel, task } = exchange;
   return {
     client,
-    stop,
+    task,
     sendProgress: Gateway.progressSender(exchange),
     caller: {
       clientId: client.id,

@@ -3,13 +3,12 @@ import * as Effect from "effect/Effect";
 import type { ServerSpec } from "../config/ServerSpec.ts";
 import * as StdioUpstream from "../upstream/StdioUpstream.ts";
 import * as Turns from "../upstream/Turns.ts";
+import * as WikiUpstream from "../wikijs/WikiUpstream.ts";
 import * as Lanes from "../xcode/Lanes.ts";
 import * as XcodeRules from "../xcode/XcodeRules.ts";
 
 export const make = Effect.fnUntraced(function* ({ source, policy }: ServerSpec) {
   if (source.kind === "wikijs") {
-    // Loaded on demand, so that a service without a wiki spends no start-up time on it.
-    const WikiUpstream = yield* Effect.promise(() => import("../wikijs/WikiUpstream.ts"));
     return yield* WikiUpstream.make(source);
   }
   const rules =

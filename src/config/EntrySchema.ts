@@ -1,8 +1,6 @@
 /** The keys of an entry under `mcpServers`, for each kind of server. */
 import * as Schema from "effect/Schema";
 
-const { optionalKey } = Schema;
-
 const WEEK_SECONDS = 7 * 24 * 60 * 60;
 
 const between = (minimum: number, maximum: number, message: string) =>
@@ -17,35 +15,35 @@ const Word = Schema.Union([Schema.String, Schema.Number, Schema.Boolean]).check(
 const Globs = Schema.Array(Schema.NonEmptyString);
 
 const policy = {
-  callTimeoutSeconds: optionalKey(between(1, WEEK_SECONDS, `Expected 1 to ${WEEK_SECONDS}`)),
-  allowTools: optionalKey(Globs),
-  denyTools: optionalKey(Globs),
-  allowSampling: optionalKey(Schema.Boolean),
-  allowElicitation: optionalKey(Schema.Boolean),
-  allowRoots: optionalKey(Schema.Boolean),
-  serial: optionalKey(Schema.Boolean),
-  broadcastLogs: optionalKey(Schema.Boolean),
+  callTimeoutSeconds: Schema.optionalKey(between(1, WEEK_SECONDS, `Expected 1 to ${WEEK_SECONDS}`)),
+  allowTools: Schema.optionalKey(Globs),
+  denyTools: Schema.optionalKey(Globs),
+  allowSampling: Schema.optionalKey(Schema.Boolean),
+  allowElicitation: Schema.optionalKey(Schema.Boolean),
+  allowRoots: Schema.optionalKey(Schema.Boolean),
+  serial: Schema.optionalKey(Schema.Boolean),
+  broadcastLogs: Schema.optionalKey(Schema.Boolean),
 };
 
 /** What clients write into their own entries. */
 const pasted = {
-  disabled: optionalKey(Schema.Boolean),
-  timeout: optionalKey(
+  disabled: Schema.optionalKey(Schema.Boolean),
+  timeout: Schema.optionalKey(
     between(1000, WEEK_SECONDS * 1000, "Expected milliseconds. Or use callTimeoutSeconds"),
   ),
-  description: optionalKey(Schema.String),
+  description: Schema.optionalKey(Schema.String),
   // Asking the user before a call stays the client's job.
-  autoApprove: optionalKey(Schema.Unknown),
-  alwaysAllow: optionalKey(Schema.Unknown),
+  autoApprove: Schema.optionalKey(Schema.Unknown),
+  alwaysAllow: Schema.optionalKey(Schema.Unknown),
 };
 
 export const Stdio = Schema.Struct({
-  type: optionalKey(Schema.Literal("stdio")),
+  type: Schema.optionalKey(Schema.Literal("stdio")),
   command: Text,
-  args: optionalKey(Schema.Array(Word)),
-  env: optionalKey(Schema.Record(Schema.String, Word)),
-  envFile: optionalKey(Text),
-  cwd: optionalKey(Text),
+  args: Schema.optionalKey(Schema.Array(Word)),
+  env: Schema.optionalKey(Schema.Record(Schema.String, Word)),
+  envFile: Schema.optionalKey(Text),
+  cwd: Schema.optionalKey(Text),
   ...policy,
   ...pasted,
 });
@@ -53,7 +51,7 @@ export type Stdio = typeof Stdio.Type;
 
 export const Xcode = Schema.Struct({
   type: Schema.Literal("xcode"),
-  path: optionalKey(Text),
+  path: Schema.optionalKey(Text),
   ...policy,
   ...pasted,
 });
@@ -62,8 +60,8 @@ export type Xcode = typeof Xcode.Type;
 export const Wikijs = Schema.Struct({
   type: Schema.Literal("wikijs"),
   url: Text,
-  readOnly: optionalKey(Schema.Boolean),
-  allowDelete: optionalKey(Schema.Boolean),
+  readOnly: Schema.optionalKey(Schema.Boolean),
+  allowDelete: Schema.optionalKey(Schema.Boolean),
   ...policy,
   ...pasted,
 });

@@ -1,13 +1,12 @@
 /** Who gets in. The port lends Xcode's approval, which includes running code, to whoever passes here. */
-import * as NodeHttpServerRequest from "@effect/platform-node/NodeHttpServerRequest";
 import * as Effect from "effect/Effect";
 import * as Redacted from "effect/Redacted";
-import type { HttpServerRequest } from "effect/http/HttpServerRequest";
 import type { Socket } from "node:net";
 import { needsToken, type Settings } from "../config/Settings.ts";
 import * as Token from "../config/Token.ts";
 import { PeerOwner } from "./PeerOwner.ts";
 import { Refusal } from "./Responses.ts";
+import type { Request } from "./Request.ts";
 
 const sendToken = "Send the token from the service's `token` file as `Authorization: Bearer TOKEN`";
 
@@ -27,7 +26,7 @@ const notTheOwner = (verdict: "other-user" | "unknown") =>
         : `The service could not establish which user this connection belongs to. ${sendToken}.`,
   });
 
-const bearerOf = ({ headers }: HttpServerRequest) =>
+const bearerOf = ({ headers }: Request) =>
   /^bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
 
 export const make = Effect.fnUntraced(function* (settings: Settings, token: Token.Token) {
@@ -35,16 +34,16 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
   const isTokenRequired = needsToken(settings);
   const ownConnections = new WeakSet<Socket>();
 
-  const hasToken = (request: HttpServerRequest) => {
+  const hasToken = (request: Request) => {
     const bearer = bearerOf(request);
     return bearer !== undefined && Token.matches(token, bearer);
   };
 
   /** `hasSession`: the request carries a session id that we issued, which only someone admitted could know. */
-  const admit = (request: HttpServerRequest, hasSession: boolean): Effect.Effect<void, Refusal> => {
+  const admit = (request: Request, hasSession: boolean): Effect.Effect<void, Refusal> => {
     if (isTokenRequired) return hasToken(request) ? Effect.void : Effect.fail(tokenMissing());
 
-    const { socket } = NodeHttpServerRequest.toIncomingMessage(request);
+    const { socket } = request.incoming;
     if (hasSession || ownConnections.has(socket) || hasToken(request)) return Effect.void;
     return Effect.flatMap(peerOwner.check(socket), (verdict) =>
       verdict === "same-user"
@@ -54,11 +53,11 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
   };
 
   /** A browser cannot send the token until the page has loaded and asked for it. */
-  const admitToStatic = (request: HttpServerRequest) =>
+  const admitToStatic = (request: Request) =>
     isTokenRequired ? Effect.void : admit(request, false);
 
   /** The caller's own key for the upstream. Our token is never one. */
-  const credentialOf = (request: HttpServerRequest) => {
+  const credentialOf = (request: Request) => {
     const key = request.headers["x-wikijs-token"] || bearerOf(request);
     return key === undefined || Token.matches(token, key) ? undefined : Redacted.make(key);
   };

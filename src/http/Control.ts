@@ -2,7 +2,6 @@
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import type { HttpServerRequest } from "effect/http/HttpServerRequest";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import * as Metrics from "../bridge/Metrics.ts";
 import { Registry } from "../bridge/Registry.ts";
@@ -12,14 +11,14 @@ import { needsToken, originOf, type Settings } from "../config/Settings.ts";
 import * as Json from "../protocol/Json.ts";
 import * as Responses from "./Responses.ts";
 import * as StatusStream from "./StatusStream.ts";
-import { queryParameter } from "./Visit.ts";
+import { queryParameter, type Request } from "./Request.ts";
 
 export interface Route {
   readonly method: "GET" | "POST";
   /** The same for everyone: it shows and changes nothing of the user's. */
   readonly isStatic?: true;
   readonly handle: (
-    request: HttpServerRequest,
+    request: Request,
   ) => Effect.Effect<Responses.Response, Responses.Refusal, Scope.Scope>;
 }
 
@@ -49,14 +48,14 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
       .map((bridge) => ({ ...bridge.status(now), isDefault: bridge === registry.get() })),
   }));
 
-  const reconnect = Effect.fnUntraced(function* (request: HttpServerRequest) {
+  const reconnect = Effect.fnUntraced(function* (request: Request) {
     const bridge = registry.get(queryParameter(request, "server"));
     if (bridge === undefined) return yield* unknownServer(registry);
     yield* bridge.upstream.reconnect;
     return done(`Reconnecting ${bridge.spec.name}.`);
   });
 
-  const cancel = Effect.fnUntraced(function* (request: HttpServerRequest) {
+  const cancel = Effect.fnUntraced(function* (request: Request) {
     const id = Number(queryParameter(request, "call"));
     if (registry.all().some((bridge) => bridge.cancelCall(id))) return done("Cancelled the call.");
     return yield* new Responses.Refusal({ status: 404, message: "That call has already ended." });

@@ -3,21 +3,16 @@ import type * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
 import * as Queue from "effect/Queue";
 import * as Stream from "effect/Stream";
-import type { HttpServerRequest } from "effect/http/HttpServerRequest";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
-import * as NodeHttpServerRequest from "@effect/platform-node/NodeHttpServerRequest";
 import * as Json from "../protocol/Json.ts";
 import * as Limits from "../protocol/Limits.ts";
+import type { Request } from "./Request.ts";
 
 /** Node's `fetch` gives up on a body that is silent for five minutes, and some proxies much sooner. */
 const keepWarmInterval = "15 seconds";
 
 /** `filler` is text that the client ignores. The headers leave with the first write. */
-const open = Effect.fnUntraced(function* (
-  request: HttpServerRequest,
-  contentType: string,
-  filler: string,
-) {
+const open = Effect.fnUntraced(function* (request: Request, contentType: string, filler: string) {
   const outbox = yield* Queue.unbounded<string, Cause.Done>();
   let backlog = 0;
   // One message may be larger than the whole allowance, and that is no sign of a stalled reader.
@@ -27,7 +22,7 @@ const open = Effect.fnUntraced(function* (
   const write = (text: string) => {
     if (backlog - largest > Limits.clientBacklogBytes) {
       isDropped = true;
-      NodeHttpServerRequest.toIncomingMessage(request).socket.destroy();
+      request.incoming.socket.destroy();
     } else if (Queue.offerUnsafe(outbox, text)) {
       backlog += text.length;
       largest = Math.max(largest, text.length);
@@ -62,10 +57,7 @@ const open = Effect.fnUntraced(function* (
 const comment = ":\n\n";
 
 /** Server-sent events. Open for as long as the request's scope. */
-export const events = Effect.fnUntraced(function* (
-  request: HttpServerRequest,
-  firstEvent = comment,
-) {
+export const events = Effect.fnUntraced(function* (request: Request, firstEvent = comment) {
   const { response, write, end } = yield* open(request, "text/event-stream", comment);
   write(firstEvent);
 
@@ -79,7 +71,7 @@ export const events = Effect.fnUntraced(function* (
 export const comeBackLater = HttpServerResponse.text(comment, { contentType: "text/event-stream" });
 
 /** One JSON value that is slow to come, for a client that takes no events. White space keeps it warm. */
-export const slowJson = Effect.fnUntraced(function* (request: HttpServerRequest) {
+export const slowJson = Effect.fnUntraced(function* (request: Request) {
   const { response, write, end } = yield* open(request, "application/json", " ");
   write(" ");
   return { response, send: write, end };

@@ -1,10 +1,10 @@
 /** Keeps web pages out: a page can send requests to loopback, or rebind its own name to it. */
-import type { HttpServerRequest } from "effect/http/HttpServerRequest";
 import { isIP } from "node:net";
 import { hostname } from "node:os";
 import { isLoopback, type Settings } from "../config/Settings.ts";
 import { memoizeLast } from "../protocol/Memo.ts";
 import { type Headers, Refusal } from "./Responses.ts";
+import type { Request } from "./Request.ts";
 
 const nameIn = (host: string) =>
   /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(host.toLowerCase())?.slice(1).find(Boolean) ??
@@ -32,7 +32,7 @@ export const make = (settings: Settings) => {
     ["127.0.0.1", "localhost", "[::1]"].map((name) => `http://${name}:${settings.port}`),
   );
 
-  const check = ({ headers, url }: HttpServerRequest): Refusal | undefined => {
+  const check = ({ headers, url }: Request): Refusal | undefined => {
     const { host = "", origin, "sec-fetch-site": site } = headers;
     if (!isOwnHost(host)) {
       return forbidden(
@@ -55,7 +55,7 @@ export const make = (settings: Settings) => {
   };
 
   /** What lets an allowed page read the response. Undefined for every other caller. */
-  const corsHeaders = ({ headers }: HttpServerRequest): Headers | undefined =>
+  const corsHeaders = ({ headers }: Request): Headers | undefined =>
     headers.origin !== undefined && allowedOrigins.has(headers.origin)
       ? {
           "access-control-allow-origin": headers.origin,

@@ -1,15 +1,15 @@
 /** `/healthz`: whether a server really answers, and whether the listener is this service. */
 import * as Effect from "effect/Effect";
-import type { HttpServerRequest } from "effect/http/HttpServerRequest";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import type { Bridge } from "../bridge/Bridge.ts";
 import * as Product from "../config/Product.ts";
 import { needsToken, type Settings } from "../config/Settings.ts";
 import * as Token from "../config/Token.ts";
 import * as State from "../upstream/State.ts";
+import type { Request } from "./Request.ts";
 
 export const make = (settings: Settings, token: Token.Token) =>
-  Effect.fnUntraced(function* (bridge: Bridge, request: HttpServerRequest) {
+  Effect.fnUntraced(function* (bridge: Bridge, request: Request) {
     const challenge = request.headers[Product.challengeHeader];
     const headers = {
       "cache-control": "no-store",

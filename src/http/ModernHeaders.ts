@@ -1,11 +1,13 @@
 /** 2026-07-28 repeats parts of a request in its headers, and the two must agree. */
 import * as Result from "effect/Result";
-import type { Headers } from "effect/http/Headers";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import * as Modern from "../protocol/Modern.ts";
 import * as Payload from "../protocol/Payload.ts";
+import type { Request } from "./Request.ts";
+
+type Headers = Request["headers"];
 
 const nameKeys = new Map([
   ["tools/call", "name"],

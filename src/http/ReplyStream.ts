@@ -1,6 +1,4 @@
 /** Everything owed to one POST, numbered, so that it can go out as JSON, as events, or again after a drop. */
-import * as Deferred from "effect/Deferred";
-import * as Effect from "effect/Effect";
 import type * as Json from "../protocol/Json.ts";
 
 /** Messages are counted from 1. The reply comes after them all. */
@@ -16,13 +14,13 @@ const keptMessages = 100;
 const keptBytes = 1024 * 1024;
 
 export class ReplyStream {
-  /** Completes with the first message, or the end. */
-  readonly started = Deferred.makeUnsafe<void>();
   /** Undefined until the end, and after it when the client cancelled. */
   reply: Json.Json | undefined;
   isEnded = false;
   /** Whether the client was given an id to come back with. */
   isResumable = false;
+  /** Called with each message, and at the end. */
+  onNews: (() => void) | undefined;
   onEnd: (() => void) | undefined;
 
   private readonly kept: Array<Json.Json> = [];
@@ -35,6 +33,10 @@ export class ReplyStream {
   /** Whether the reply is all there is. */
   get isPlain(): boolean {
     return this.isEnded && this.count === 0;
+  }
+
+  get hasStarted(): boolean {
+    return this.isEnded || this.count > 0;
   }
 
   get size(): number {
@@ -53,7 +55,7 @@ export class ReplyStream {
     this.keptSize += message.length;
     if (this.hasBeenRead) this.trim();
     this.reader?.send(message, this.count);
-    Deferred.doneUnsafe(this.started, Effect.void);
+    this.onNews?.();
     return true;
   }
 
@@ -62,7 +64,7 @@ export class ReplyStream {
     this.isEnded = true;
     this.finishReader();
     this.onEnd?.();
-    Deferred.doneUnsafe(this.started, Effect.void);
+    this.onNews?.();
   }
 
   /** Sends what follows `sequence`, and then whatever comes. Gives back the function that detaches. */

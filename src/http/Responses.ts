@@ -16,12 +16,13 @@ export class Refusal extends Data.TaggedError("Refusal")<{
   readonly headers?: Headers;
 }> {}
 
-export const json = (body: Json.Json, status = 200, headers?: Headers): Response =>
-  HttpServerResponse.uint8Array(Json.toBytes(body), {
-    status,
-    headers,
-    contentType: "application/json",
-  });
+export const json = (body: Json.Json, status = 200, headers?: Headers): Response => {
+  const options = { status, headers, contentType: "application/json" };
+  // Node sends text in one write with the headers, and ASCII is the same as text and as bytes.
+  return body.length < 4_096 && Json.isAscii(body)
+    ? HttpServerResponse.text(body, options)
+    : HttpServerResponse.uint8Array(Json.toBytes(body), options);
+};
 
 export const invalid = (message: JsonRpc.Invalid): Response =>
   json(JsonRpc.encodeResponse(message.id, JsonRpc.invalidRequest(message)), 400);

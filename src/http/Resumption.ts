@@ -47,15 +47,22 @@ const make = Effect.gen(function* () {
   const streams = new Map<string, { readonly client: Client; readonly stream: ReplyStream }>();
   /** Oldest first. Streams that are still running are bounded by the calls in flight. */
   const ended = new Map<string, { readonly at: number; readonly size: number }>();
+  const keysByClient = new WeakMap<Client, Set<string>>();
   let endedBytes = 0;
+
+  const drop = (key: string) => {
+    const client = streams.get(key)?.client;
+    if (client !== undefined) keysByClient.get(client)?.delete(key);
+    endedBytes -= ended.get(key)?.size ?? 0;
+    ended.delete(key);
+    streams.delete(key);
+  };
 
   const trim = () => {
     const cutoff = clock.currentTimeMillisUnsafe() - keptMillis;
-    for (const [key, { at, size }] of ended) {
+    for (const [key, { at }] of ended) {
       if (at > cutoff && endedBytes <= Limits.resumeBytes && ended.size <= keptStreams) break;
-      endedBytes -= size;
-      ended.delete(key);
-      streams.delete(key);
+      drop(key);
     }
   };
   yield* Effect.sync(trim).pipe(Effect.delay("1 minute"), Effect.forever, Effect.forkScoped);
@@ -65,9 +72,10 @@ const make = Effect.gen(function* () {
     const request = requestId && requestId.length <= longestRequestId ? requestId : "";
     const key = `${randomBytes(9).toString("base64url")}.${Json.toBytes(request).toString("base64url")}`;
     streams.set(key, { client, stream });
+    keysByClient.set(client, (keysByClient.get(client) ?? new Set()).add(key));
     stream.onEnd = () => {
-      // It would push out every other stream, and then itself.
-      if (stream.size > Limits.resumeBytes) return void streams.delete(key);
+      // One that is too large would push out every other stream, and then itself.
+      if (!streams.has(key) || stream.size > Limits.resumeBytes) return drop(key);
       ended.set(key, { at: clock.currentTimeMillisUnsafe(), size: stream.size });
       endedBytes += stream.size;
       trim();
@@ -89,7 +97,10 @@ const make = Effect.gen(function* () {
       : endedWith(key, lostReply(request));
   };
 
-  return { keep, find };
+  /** For a session that was deleted, and so cannot come back. */
+  const forget = (client: Client) => keysByClient.get(client)?.forEach(drop);
+
+  return { keep, find, forget };
 });
 
 export class Resumption extends Context.Service<Resumption, Effect.Success<typeof make>>()(

@@ -12,11 +12,12 @@ import * as Control from "./Control.ts";
 import * as Guard from "./Guard.ts";
 import * as Health from "./Health.ts";
 import * as Page from "./Page.ts";
+import * as Request from "./Request.ts";
 import * as Responses from "./Responses.ts";
 import type { Resumption } from "./Resumption.ts";
 import * as Sse from "./Sse.ts";
 import * as Streamable from "./Streamable.ts";
-import { queryParameter, type Visit } from "./Visit.ts";
+import type { Visit } from "./Visit.ts";
 
 type Outcome = Effect.Effect<Responses.Response, Responses.Refusal, Scope.Scope | Resumption>;
 type Handler = (bridge: Bridge, visit: Visit) => Outcome;
@@ -33,7 +34,7 @@ const transports: Readonly<Record<string, Readonly<Record<string, Handler>>>> = 
   messages: { POST: Sse.post },
 };
 
-const serverRoute = /^(?:\/([^/]+))?\/(mcp|sse|messages|healthz)\/?$/;
+const serverRoute = /^(?:\/([^/?]+))?\/(mcp|sse|messages|healthz)\/?(?:\?|$)/;
 
 /** Quick and in JSON, also for OAuth's probes: anything else starts a login or a parse error. */
 const notFound = () =>
@@ -50,7 +51,7 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
   const controls = new Map([...Page.routes(), ...(yield* Control.make(settings))]);
 
   const toServer = (
-    request: HttpServerRequest,
+    request: Request.Request,
     name: string | undefined,
     endpoint: string,
   ): Outcome => {
@@ -68,8 +69,7 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     if (handle === undefined)
       return Effect.fail(Responses.notAllowed(Object.keys(methods).join(", ")));
 
-    const sessionId =
-      request.headers[Streamable.sessionHeader] ?? queryParameter(request, Sse.sessionParameter);
+    const sessionId = request.headers[Streamable.sessionHeader] ?? Sse.sessionIdOf(request);
     const visit = {
       request,
       credential: access.credentialOf(request),
@@ -78,18 +78,17 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     return Effect.flatMap(access.admit(request, hasSession), () => handle(bridge, visit));
   };
 
-  const route = (request: HttpServerRequest): Outcome => {
+  const route = (request: Request.Request): Outcome => {
     const refusal = guard.check(request);
     if (refusal !== undefined) return Effect.fail(refusal);
     if ("access-control-request-method" in request.headers && request.method === "OPTIONS") {
       return Effect.succeed(Responses.noContent);
     }
 
-    const [path = ""] = request.url.split("?", 1);
-    const [, name, endpoint] = serverRoute.exec(path) ?? [];
+    const [, name, endpoint] = serverRoute.exec(request.url) ?? [];
     if (endpoint !== undefined && name !== ".well-known") return toServer(request, name, endpoint);
 
-    const control = controls.get(path);
+    const control = controls.get(request.url.replace(/\?.*/, ""));
     if (control === undefined) return Effect.fail(notFound());
     if (control.method !== request.method) return Effect.fail(Responses.notAllowed(control.method));
     const admit = control.isStatic ? access.admitToStatic(request) : access.admit(request, false);
@@ -99,7 +98,8 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     );
   };
 
-  return HttpServerRequest.use((request) => {
+  return HttpServerRequest.use((wrapped) => {
+    const request = Request.from(wrapped);
     const cors = guard.corsHeaders(request);
     const response = Effect.catch(route(request), (refusal) =>
       Effect.succeed(Responses.fromRefusal(refusal)),

@@ -1,15 +1,12 @@
 /** The listening sockets. */
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer";
-import * as ByteSize from "effect/ByteSize";
 import * as Data from "effect/Data";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import { MaxBodySize } from "effect/http/HttpIncomingMessage";
 import type { HttpServerRequest } from "effect/http/HttpServerRequest";
 import { createServer } from "node:http";
 import { defaultHost, type Settings } from "../config/Settings.ts";
-import * as Limits from "../protocol/Limits.ts";
 import type { Response } from "./Responses.ts";
 import type { Resumption } from "./Resumption.ts";
 
@@ -37,11 +34,7 @@ const listen = Effect.fnUntraced(function* (host: string, port: number, routes: 
   );
   // Otherwise one client that keeps its connection open would hold up the exit.
   yield* Effect.addFinalizer(() => Effect.sync(() => node.closeAllConnections()));
-  yield* Effect.provideService(
-    server.serve(routes),
-    MaxBodySize,
-    ByteSize.bytes(Limits.requestBytes),
-  );
+  yield* server.serve(routes);
   return "port" in server.address ? server.address.port : port;
 });
 

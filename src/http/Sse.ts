@@ -11,10 +11,12 @@ import * as Mcp from "../protocol/Mcp.ts";
 import * as Payload from "../protocol/Payload.ts";
 import * as Body from "./Body.ts";
 import * as EventStream from "./EventStream.ts";
+import { queryParameter, type Request } from "./Request.ts";
 import * as Responses from "./Responses.ts";
-import { legacyRevisionOf, newClient, queryParameter, type Visit } from "./Visit.ts";
+import { legacyRevisionOf, newClient, type Visit } from "./Visit.ts";
 
-export const sessionParameter = "sessionId";
+/** As `open` wrote it into the endpoint, so it needs no decoding. */
+export const sessionIdOf = ({ url }: Request) => /[?&]sessionId=([\w-]+)/.exec(url)?.[1];
 
 export const open = Effect.fnUntraced(function* (bridge: Bridge, { request }: Visit) {
   if (bridge.isStopping()) return EventStream.comeBackLater;
@@ -28,7 +30,7 @@ export const open = Effect.fnUntraced(function* (bridge: Bridge, { request }: Vi
     () => bridge.sessions.end(client),
   );
   // By name even at the root, which a reload can hand to another server.
-  const endpoint = `/${bridge.spec.name}/messages?${sessionParameter}=${id}`;
+  const endpoint = `/${bridge.spec.name}/messages?sessionId=${id}`;
   const events = yield* EventStream.events(request, `event: endpoint\ndata: ${endpoint}\n\n`);
   client.attach(events);
   return events.response;
@@ -36,7 +38,7 @@ export const open = Effect.fnUntraced(function* (bridge: Bridge, { request }: Vi
 
 export const post = Effect.fnUntraced(function* (bridge: Bridge, { request, credential }: Visit) {
   const payload = yield* Body.read(request);
-  const client = bridge.sessions.get(queryParameter(request, sessionParameter) ?? "");
+  const client = bridge.sessions.get(sessionIdOf(request) ?? "");
   if (client === undefined || client.transport === "http") return yield* Responses.unknownSession();
 
   if (payload._tag === "Invalid") return Responses.invalid(payload);
@@ -49,11 +51,6 @@ export const post = Effect.fnUntraced(function* (bridge: Bridge, { request, cred
     client.revision = legacyRevisionOf(request) ?? client.revision;
 
   const send = (message: Json.Json) => client.send(message);
-  yield* bridge.fork(
-    Effect.map(
-      Batch.answer(bridge, client, payload, { credential, send }),
-      (reply) => reply && send(reply),
-    ),
-  );
+  Batch.answer(bridge, client, payload, { credential, send }, (reply) => reply && send(reply));
   return Responses.accepted;
 });

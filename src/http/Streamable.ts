@@ -1,5 +1,6 @@
 /** The Streamable HTTP transport: POST, GET and DELETE on one URL, for both eras. */
 import * as Effect from "effect/Effect";
+import { constVoid } from "effect/Function";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import * as Batch from "../bridge/Batch.ts";
 import type { Bridge } from "../bridge/Bridge.ts";
@@ -78,7 +79,7 @@ export const post = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
     id === undefined ? newClient(request, "http", false) : yield* findSession(bridge, id);
   if (Payload.expectsReply(payload)) return yield* Delivery.deliver(bridge, visit, client, payload);
 
-  yield* Batch.answer(bridge, client, payload, { credential, send: () => false });
+  Batch.answer(bridge, client, payload, { credential, send: () => false }, constVoid);
   return Responses.accepted;
 });
 
@@ -108,6 +109,8 @@ export const get = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
 });
 
 export const remove = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
-  yield* bridge.sessions.end(yield* requireSession(bridge, visit));
+  const client = yield* requireSession(bridge, visit);
+  yield* bridge.sessions.end(client);
+  (yield* Resumption).forget(client);
   return HttpServerResponse.empty({ status: 200 });
 });

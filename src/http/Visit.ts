@@ -1,24 +1,17 @@
 /** A request that has passed the guard, with what every route wants to know about it. */
 import type * as Redacted from "effect/Redacted";
-import type { HttpServerRequest } from "effect/http/HttpServerRequest";
 import { Client, shortName } from "../bridge/Client.ts";
 import type { Transport } from "../bridge/Status.ts";
 import * as Mcp from "../protocol/Mcp.ts";
+import type { Request } from "./Request.ts";
 
 export interface Visit {
-  readonly request: HttpServerRequest;
+  readonly request: Request;
   /** The caller's own key for the upstream. Never the service's token. */
   readonly credential: Redacted.Redacted<string> | undefined;
 }
 
-export const queryParameter = ({ url }: HttpServerRequest, name: string): string | undefined => {
-  const start = url.indexOf("?");
-  return start < 0 ? undefined : (new URLSearchParams(url.slice(start)).get(name) ?? undefined);
-};
-
-export const legacyRevisionOf = ({
-  headers,
-}: HttpServerRequest): Mcp.LegacyRevision | undefined => {
+export const legacyRevisionOf = ({ headers }: Request): Mcp.LegacyRevision | undefined => {
   const revision = headers["mcp-protocol-version"];
   return Mcp.isLegacyRevision(revision) ? revision : undefined;
 };
@@ -31,7 +24,7 @@ const assumedRevisions: Record<Transport, Mcp.Revision> = {
 };
 
 /** A client as far as its headers describe it. `initialize`, if it comes, says more. */
-export const newClient = (request: HttpServerRequest, transport: Transport, hasSession: boolean) =>
+export const newClient = (request: Request, transport: Transport, hasSession: boolean) =>
   new Client({
     transport,
     hasSession,

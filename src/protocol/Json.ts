@@ -42,16 +42,19 @@ export const parse = (bytes: Buffer): Result.Result<Json, Fault> => {
 /** The bytes of a `Json`, or of ASCII text with `Json` inside it. */
 export const toBytes = (text: string): Buffer => Buffer.from(text, "latin1");
 
+export const isAscii = (text: string): boolean => !beyondAscii.test(text);
+
 export const encode = (value: string | number | boolean | null | object): Json => {
   const text = JSON.stringify(value);
-  return (beyondAscii.test(text) ? Buffer.from(text).toString("latin1") : text) as Json;
+  return (isAscii(text) ? text : Buffer.from(text).toString("latin1")) as Json;
 };
 
-export const decode = (json: Json | undefined): unknown => {
-  if (json === undefined) return undefined;
-  if (plainString.test(json)) return json.slice(1, -1);
-  return JSON.parse(beyondAscii.test(json) ? toBytes(json).toString() : json);
-};
+/** A string that comes out is a copy, so keeping it does not keep the message that it came in. */
+export const decode = (json: Json | undefined): unknown =>
+  json === undefined ? undefined : JSON.parse(isAscii(json) ? json : toBytes(json).toString());
+
+const decodeKey = (key: string) =>
+  plainString.test(key) ? key.slice(1, -1) : String(decode(key as Json));
 
 export const isObject = (json: Json | undefined): json is Json => json?.[0] === "{";
 export const isArray = (json: Json | undefined): json is Json => json?.[0] === "[";
@@ -70,7 +73,7 @@ export const members = (json: Json | undefined): Members => {
   if (!isObject(json)) return noMembers;
   const found = new Map<string, Json>();
   Scanner.valueEnd(json, 0, Infinity, (value, key) => {
-    found.set(String(decode(key as Json)), value as Json);
+    found.set(decodeKey(key), value as Json);
   });
   return found;
 };

@@ -14,25 +14,23 @@ const operation =
   <Variables extends object | void = void>(text: string, needs: string) =>
   <A>(result: Schema.Decoder<A>): Operation<Variables, A> => ({ text, needs, result });
 
-const { Array, Boolean, Int, NullOr, String, Struct } = Schema;
-
 type ById = { readonly id: number };
 
 /** Any key may ask, and a Guest may not: the wiki treats a key it cannot read as a Guest. */
 export const profile = operation(
   "query Profile { group: users { result: profile { id } } }",
   "the key must be active",
-)(Struct({ id: Int }));
+)(Schema.Struct({ id: Schema.Int }));
 
 export const localeConfig = operation(
   "query LocaleConfig { group: localization { result: config { locale } } }",
   "the wiki's locale must be public",
-)(Struct({ locale: String }));
+)(Schema.Struct({ locale: Schema.String }));
 
 export const locales = operation(
   "query Locales { group: localization { result: locales { code isInstalled } } }",
   "the wiki's locales must be public",
-)(Array(Struct({ code: String, isInstalled: Boolean })));
+)(Schema.Array(Schema.Struct({ code: Schema.String, isInstalled: Schema.Boolean })));
 
 /** With no arguments, because `limit` and `tags` both cut pages' tags short. */
 export const list = operation(
@@ -41,17 +39,17 @@ export const list = operation(
   } } }`,
   "finding pages needs read:pages",
 )(
-  Array(
-    Struct({
-      id: Int,
-      path: String,
-      locale: String,
-      title: NullOr(String),
-      description: NullOr(String),
-      contentType: String,
-      isPublished: Boolean,
-      updatedAt: String,
-      tags: NullOr(Array(String)),
+  Schema.Array(
+    Schema.Struct({
+      id: Schema.Int,
+      path: Schema.String,
+      locale: Schema.String,
+      title: Schema.NullOr(Schema.String),
+      description: Schema.NullOr(Schema.String),
+      contentType: Schema.String,
+      isPublished: Schema.Boolean,
+      updatedAt: Schema.String,
+      tags: Schema.NullOr(Schema.Array(Schema.String)),
     }),
   ),
 );
@@ -62,7 +60,11 @@ export const search = operation<{ readonly query: string }>(
     results { path locale }
   } } }`,
   "searching needs read:pages",
-)(Struct({ results: Array(Struct({ path: String, locale: String })) }));
+)(
+  Schema.Struct({
+    results: Schema.Array(Schema.Struct({ path: Schema.String, locale: Schema.String })),
+  }),
+);
 
 export const wholePage = operation<ById>(
   `query WholePage($id: Int!) { group: pages { result: single(id: $id) {
@@ -71,21 +73,21 @@ export const wholePage = operation<ById>(
   } } }`,
   "changing a page needs write:pages, and also manage:pages or delete:pages, without which Wiki.js hides the publish dates and scripts that saving would erase",
 )(
-  Struct({
-    id: Int,
-    path: String,
-    locale: String,
-    title: String,
-    description: String,
-    contentType: String,
-    isPublished: Boolean,
-    updatedAt: String,
-    tags: Array(Struct({ tag: String })),
-    content: String,
-    publishStartDate: String,
-    publishEndDate: String,
-    scriptCss: NullOr(String),
-    scriptJs: NullOr(String),
+  Schema.Struct({
+    id: Schema.Int,
+    path: Schema.String,
+    locale: Schema.String,
+    title: Schema.String,
+    description: Schema.String,
+    contentType: Schema.String,
+    isPublished: Schema.Boolean,
+    updatedAt: Schema.String,
+    tags: Schema.Array(Schema.Struct({ tag: Schema.String })),
+    content: Schema.String,
+    publishStartDate: Schema.String,
+    publishEndDate: Schema.String,
+    scriptCss: Schema.NullOr(Schema.String),
+    scriptJs: Schema.NullOr(Schema.String),
   }),
 );
 
@@ -95,12 +97,12 @@ const withoutUrl =
 export const source = operation<ById>(
   "query Source($id: Int!) { group: pages { result: single(id: $id) { content } } }",
   withoutUrl,
-)(Struct({ content: String }));
+)(Schema.Struct({ content: Schema.String }));
 
 export const render = operation<ById>(
   "query Render($id: Int!) { group: pages { result: single(id: $id) { render } } }",
   withoutUrl,
-)(Struct({ render: NullOr(String) }));
+)(Schema.Struct({ render: Schema.NullOr(Schema.String) }));
 
 const historyNeeds = "reading earlier versions needs read:history";
 
@@ -112,15 +114,15 @@ export const history = operation<ById & { readonly count: number }>(
   } }`,
   historyNeeds,
 )(
-  Struct({
-    total: Int,
-    trail: Array(
-      Struct({
-        versionId: Int,
-        versionDate: String,
-        authorName: String,
-        actionType: String,
-        valueBefore: NullOr(String),
+  Schema.Struct({
+    total: Schema.Int,
+    trail: Schema.Array(
+      Schema.Struct({
+        versionId: Schema.Int,
+        versionDate: Schema.String,
+        authorName: Schema.String,
+        actionType: Schema.String,
+        valueBefore: Schema.NullOr(Schema.String),
       }),
     ),
   }),
@@ -131,16 +133,25 @@ export const version = operation<ById & { readonly versionId: number }>(
     result: version(pageId: $id, versionId: $versionId) { title description content contentType }
   } }`,
   historyNeeds,
-)(NullOr(Struct({ title: String, description: String, content: String, contentType: String })));
+)(
+  Schema.NullOr(
+    Schema.Struct({
+      title: Schema.String,
+      description: Schema.String,
+      content: Schema.String,
+      contentType: Schema.String,
+    }),
+  ),
+);
 
 const outcomeFields = "responseResult { succeeded errorCode slug message }";
 
-const Outcome = Struct({
-  responseResult: Struct({
-    succeeded: Boolean,
-    errorCode: Int,
-    slug: String,
-    message: NullOr(String),
+const Outcome = Schema.Struct({
+  responseResult: Schema.Struct({
+    succeeded: Schema.Boolean,
+    errorCode: Schema.Int,
+    slug: Schema.String,
+    message: Schema.NullOr(Schema.String),
   }),
 });
 

@@ -65,9 +65,10 @@ export const makeBridge = Effect.fnUntraced(function* (policy: Partial<Policy> =
   const channel = { send: (message) => notices.push(Json.decode(message).params) > 0 };
 
   const ask = (client: Client, message: object) =>
-    bridge
-      .receive(client, JsonRpc.decode(Json.encode({ jsonrpc: "2.0", ...message })), channel)
-      .pipe(Effect.map((reply) => Json.decode(JsonRpc.encodeResponse(JsonRpc.nullId, reply))));
+    Effect.callback((resume) => {
+      const decoded = JsonRpc.decode(Json.encode({ jsonrpc: "2.0", ...message }));
+      bridge.receive(client, decoded, channel, (reply) => resume(Effect.succeed(reply)));
+    }).pipe(Effect.map((reply) => Json.decode(JsonRpc.encodeResponse(JsonRpc.nullId, reply))));
 
   /** Gives the fiber that awaits the reply, and the call as the upstream holds it. */
   const start = Effect.fnUntraced(function* (message: object, client = newSession()) {

@@ -8,7 +8,7 @@ import * as Limits from "../../src/protocol/Limits.ts";
 /** Stands for the connection, which is only ever touched to drop it. */
 function makeRequest() {
   const socket = { isDestroyed: false, destroy: () => (socket.isDestroyed = true) };
-  return { source: { socket } };
+  return { incoming: { socket } };
 }
 
 const bodyOf = ({ response }) => response.body.stream.pipe(Stream.decodeText(), Stream.mkString);

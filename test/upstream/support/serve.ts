@@ -37,10 +37,8 @@ function transportTo(bridge: Bridge.Bridge, time: Time) {
     async send(sent) {
       const message = JsonRpc.decode(Json.encode(sent));
       const channel = { send: deliver, credential: undefined };
-      const answering = Effect.map(bridge.receive(session, message, channel), (reply) => {
-        if (reply !== undefined) deliver(JsonRpc.encodeResponse(message.id, reply));
-      });
-      await time.run(bridge.fork(answering));
+      const onReply = (reply) => reply && deliver(JsonRpc.encodeResponse(message.id, reply));
+      await time.run(Effect.sync(() => bridge.receive(session, message, channel, onReply)));
     },
     async close() {
       await time.run(bridge.sessions.end(session));
