@@ -10,16 +10,26 @@ if (parseInt(process.versions.node) < 20) {
 }
 const require = createBundleRequire(import.meta.url);`;
 
-const page = {
-  name: "page",
+/** Puts the text that `contentsOf` gives in place of each module whose import matches. */
+const substitute = (name, filter, contentsOf) => ({
+  name,
   setup(bundle) {
-    const filter = new RegExp(`^${Page.moduleName}$`);
-    bundle.onResolve({ filter }, ({ path }) => ({ path, namespace: "page" }));
-    bundle.onLoad({ filter, namespace: "page" }, async () => ({
-      contents: await Page.moduleText(),
+    bundle.onResolve({ filter }, ({ path, namespace }) =>
+      namespace === name ? { path, external: true } : { path, namespace: name, sideEffects: false },
+    );
+    bundle.onLoad({ filter, namespace: name }, async ({ path }) => ({
+      contents: await contentsOf(path),
     }));
   },
-};
+});
+
+const plugins = [
+  substitute("page", new RegExp(`^${Page.moduleName}$`), Page.moduleText),
+  // Effect's HTTP server imports a WebSocket library, which a server with no upgrades never uses.
+  substitute("no-websockets", /\/NodeWS\.js$/, () => "export class WebSocketServer {}"),
+  // Importing a built-in evaluates all its lazy exports, which for node:http loads a whole HTTP client.
+  substitute("built-in", /^node:/, (path) => `module.exports = require("${path}");`),
+];
 
 await build({
   entryPoints: ["src/main.ts"],
@@ -31,7 +41,7 @@ await build({
   mainFields: ["module", "main"],
   minify: true,
   loader: { ".plist": "text" },
-  plugins: [page],
+  plugins,
   banner: { js: banner },
   logLevel: "warning",
 });

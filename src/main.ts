@@ -1,9 +1,7 @@
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
 import * as NodeServices from "@effect/platform-node/NodeServices";
-import * as Cause from "effect/Cause";
 import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
-import * as Exit from "effect/Exit";
 import * as Layer from "effect/Layer";
 import * as Runtime from "effect/Runtime";
 import * as CliConfig from "effect/cli/CliConfig";
@@ -21,12 +19,11 @@ const report = Effect.fnUntraced(function* (problem: Problem) {
   process.exitCode = problem.exitCode ?? 1;
 });
 
-/** Being told to stop is no failure, and launchd should not record it as one. */
-const teardown: Runtime.Teardown = (exit, onExit) => {
-  if (Exit.isSuccess(exit)) return onExit(Number(process.exitCode ?? 0));
-  if (Cause.hasInterruptsOnly(exit.cause)) return onExit(0);
-  return Runtime.defaultTeardown(exit, onExit);
-};
+/** A command may choose its exit code, even for being interrupted. */
+const teardown: Runtime.Teardown = (exit, onExit) =>
+  process.exitCode === undefined
+    ? Runtime.defaultTeardown(exit, onExit)
+    : onExit(Number(process.exitCode));
 
 Command.run(root, { version: Product.version }).pipe(
   Effect.provide(Layer.mergeAll(NodeServices.layer, Home.layer, CliConfig.layer({ builtIns }))),

@@ -121,7 +121,7 @@ export const make = (
   };
 
   const answer = (origin: Origin, method: string, params: Json.Members) =>
-    Effect.flatMap(require(method), (): Effect.Effect<JsonRpc.Reply, Failure> => {
+    Effect.flatMapEager(require(method), (): Effect.Effect<JsonRpc.Reply, Failure> => {
       if (method === "tools/call") return callTool(origin, params);
       if (method !== "tools/list") return callOther(origin, method, params);
       // The whole list goes out as one page, so no cursor is ever ours.

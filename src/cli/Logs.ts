@@ -6,6 +6,7 @@ import * as Flag from "effect/cli/Flag";
 import { Home } from "../config/Home.ts";
 import * as FileProblem from "../service/FileProblem.ts";
 import * as Logs from "../service/Logs.ts";
+import { untilStopped } from "./UntilStopped.ts";
 
 const follow = Flag.Boolean("follow").pipe(
   Flag.withAlias("f"),
@@ -34,5 +35,5 @@ export const logs = Command.make("logs", { follow, lines }, (flags) =>
     const crashes = yield* Logs.end(yield* Logs.crashFile);
     if (crashes.size > 0) yield* Console.error(`Node also wrote to ${crashes.file}.`);
     if (flags.follow) yield* Stream.runForEach(Logs.follow(next), (line) => Console.log(line));
-  }).pipe(FileProblem.explain),
+  }).pipe(FileProblem.explain, untilStopped),
 ).pipe(Command.withDescription("Print the end of the service's log"));

@@ -14,6 +14,7 @@ import * as Routes from "../http/Routes.ts";
 import * as Server from "../http/Server.ts";
 import * as Listener from "../service/Listener.ts";
 import * as Log from "../service/Log.ts";
+import { untilStopped } from "./UntilStopped.ts";
 
 const explain = Effect.fnUntraced(function* (settings: Settings, { code }: Server.CannotListen) {
   const { host, port } = settings;
@@ -75,4 +76,5 @@ export const serve = (settings: Settings) =>
       ({ message }) => Effect.andThen(Effect.logError(message), new Problem({ message: "" })),
     ),
     Effect.provide(Layer.merge(Log.layer(settings), Resumption.layer)),
+    untilStopped,
   );

@@ -6,6 +6,7 @@ import * as Flag from "effect/cli/Flag";
 import * as Installation from "../service/Installation.ts";
 import * as Relay from "../service/stdio/Relay.ts";
 import { port } from "./ServeFlags.ts";
+import { untilStopped } from "./UntilStopped.ts";
 
 const which = "The server to reach (default: the default one)";
 
@@ -33,7 +34,7 @@ export const stdio = Command.make(
         server: Option.getOrUndefined(Option.orElse(server, () => name)),
         headers,
       })),
-    );
+    ).pipe(untilStopped);
   },
 ).pipe(
   Command.withShortDescription(

@@ -51,7 +51,7 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
   const reconnect = Effect.fnUntraced(function* (request: Request) {
     const bridge = registry.get(queryParameter(request, "server"));
     if (bridge === undefined) return yield* unknownServer(registry);
-    yield* bridge.upstream.reconnect;
+    yield* Effect.annotateLogs(bridge.upstream.reconnect, "server", bridge.spec.name);
     return done(`Reconnecting ${bridge.spec.name}.`);
   });
 

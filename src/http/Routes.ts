@@ -75,7 +75,7 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
       credential: access.credentialOf(request),
     };
     const hasSession = sessionId !== undefined && bridge.sessions.get(sessionId) !== undefined;
-    return Effect.flatMap(access.admit(request, hasSession), () => handle(bridge, visit));
+    return Effect.flatMapEager(access.admit(request, hasSession), () => handle(bridge, visit));
   };
 
   const route = (request: Request.Request): Outcome => {

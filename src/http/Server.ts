@@ -35,6 +35,8 @@ const listen = Effect.fnUntraced(function* (host: string, port: number, routes: 
   // Otherwise one client that keeps its connection open would hold up the exit.
   yield* Effect.addFinalizer(() => Effect.sync(() => node.closeAllConnections()));
   yield* server.serve(routes);
+  // Java's client offers an upgrade to HTTP/2 with its first request, which is to be served as any other.
+  node.removeAllListeners("upgrade");
   return "port" in server.address ? server.address.port : port;
 });
 

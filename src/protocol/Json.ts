@@ -22,22 +22,44 @@ export type Fault = "malformed" | "too-deep";
 
 const BYTE_ORDER_MARK = "\xef\xbb\xbf";
 const beyondAscii = /[\x80-\uffff]/;
-const plainString = /^"[ !#-[\]-~]*"$/;
 
 export const noMembers: Members = new Map();
 
-export const parse = (bytes: Buffer): Result.Result<Json, Fault> => {
+/** A value with its members, which the check of its grammar finds on the way. */
+export interface Document {
+  readonly json: Json;
+  readonly members: Members;
+}
+
+const collectInto =
+  (found: Map<string, Json>): Scanner.Visit =>
+  (value, key) =>
+    found.set(decodeKey(key), value as Json);
+
+export const read = (bytes: Buffer): Result.Result<Document, Fault> => {
   const text = bytes.toString("latin1");
   const start = Scanner.skipSpace(text, text.startsWith(BYTE_ORDER_MARK) ? 3 : 0);
-  const end = Scanner.valueEnd(text, start, Limits.nesting);
+  const found = new Map<string, Json>();
+  const end = Scanner.valueEnd(
+    text,
+    start,
+    Limits.nesting,
+    text[start] === "{" ? collectInto(found) : undefined,
+  );
   if (end === Scanner.TOO_DEEP) return Result.fail("too-deep");
   if (end < 0 || Scanner.skipSpace(text, end) < text.length) return Result.fail("malformed");
 
+  const value = text.slice(start, end) as Json;
+  if (!value.includes("\n") && !value.includes("\r"))
+    return Result.succeed({ json: value, members: found });
+
   // In valid JSON a line break can only be white space between tokens.
-  const value = text.slice(start, end);
-  const isOneLine = !value.includes("\n") && !value.includes("\r");
-  return Result.succeed((isOneLine ? value : value.replace(/[\r\n]+/g, "")) as Json);
+  const json = value.replace(/[\r\n]+/g, "") as Json;
+  return Result.succeed({ json, members: members(json) });
 };
+
+export const parse = (bytes: Buffer): Result.Result<Json, Fault> =>
+  Result.map(read(bytes), ({ json }) => json);
 
 /** The bytes of a `Json`, or of ASCII text with `Json` inside it. */
 export const toBytes = (text: string): Buffer => Buffer.from(text, "latin1");
@@ -45,6 +67,7 @@ export const toBytes = (text: string): Buffer => Buffer.from(text, "latin1");
 export const isAscii = (text: string): boolean => !beyondAscii.test(text);
 
 export const encode = (value: string | number | boolean | null | object): Json => {
+  if (typeof value === "string" && value.length < 64 && isPlain(value)) return `"${value}"` as Json;
   const text = JSON.stringify(value);
   return (isAscii(text) ? text : Buffer.from(text).toString("latin1")) as Json;
 };
@@ -53,13 +76,25 @@ export const encode = (value: string | number | boolean | null | object): Json =
 export const decode = (json: Json | undefined): unknown =>
   json === undefined ? undefined : JSON.parse(isAscii(json) ? json : toBytes(json).toString());
 
-const decodeKey = (key: string) =>
-  plainString.test(key) ? key.slice(1, -1) : String(decode(key as Json));
+/** Most keys, names and methods, which spell themselves. */
+const isPlain = (text: string): boolean => {
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code < 0x20 || code > 0x7e || code === 0x22 || code === 0x5c) return false;
+  }
+  return true;
+};
+
+const decodeKey = (key: string): string => {
+  const inner = key.slice(1, -1);
+  return isPlain(inner) ? inner : String(decode(key as Json));
+};
 
 export const isObject = (json: Json | undefined): json is Json => json?.[0] === "{";
 export const isArray = (json: Json | undefined): json is Json => json?.[0] === "[";
 export const isString = (json: Json | undefined): json is Json => json?.[0] === '"';
-export const isNumber = (json: Json | undefined): json is Json => /^[-\d]/.test(json ?? "");
+export const isNumber = (json: Json | undefined): json is Json =>
+  json !== undefined && "-0123456789".includes(json.charAt(0));
 export const isTrue = (json: Json | undefined): boolean => json === "true";
 
 export const string = (json: Json | undefined): string | undefined =>
@@ -72,9 +107,7 @@ export const number = (json: Json | undefined): number | undefined =>
 export const members = (json: Json | undefined): Members => {
   if (!isObject(json)) return noMembers;
   const found = new Map<string, Json>();
-  Scanner.valueEnd(json, 0, Infinity, (value, key) => {
-    found.set(decodeKey(key), value as Json);
-  });
+  Scanner.valueEnd(json, 0, Infinity, collectInto(found));
   return found;
 };
 

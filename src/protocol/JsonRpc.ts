@@ -80,8 +80,9 @@ export const idKey = (id: Json.Json): string => {
   return Number.isSafeInteger(Number(id)) ? String(Number(id)) : id;
 };
 
-export const decode = (json: Json.Json): Message => {
-  const envelope = Json.members(json);
+export const decode = (json: Json.Json): Message => fromEnvelope(Json.members(json));
+
+export const fromEnvelope = (envelope: Json.Members): Message => {
   const id = envelope.get("id");
   const invalid = (problem: string): Invalid => ({
     _tag: "Invalid",

@@ -10,6 +10,7 @@ const QUOTE = 0x22;
 const COMMA = 0x2c;
 const COLON = 0x3a;
 const OPEN_BRACKET = 0x5b;
+const BACKSLASH = 0x5c;
 const CLOSE_BRACKET = 0x5d;
 const OPEN_BRACE = 0x7b;
 const CLOSE_BRACE = 0x7d;
@@ -35,6 +36,12 @@ const matchEnd = (pattern: RegExp, text: string, from: number): number => {
 const stringEnd = (text: string, start: number): number => {
   if (text.charCodeAt(start) !== QUOTE) return MALFORMED;
   let at = start + 1;
+  // Most strings are short keys, for which a loop is quicker than a call to the regex engine.
+  for (const limit = Math.min(at + 32, text.length); at < limit; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) return at + 1;
+    if (code === BACKSLASH || code < 0x20) break;
+  }
   while (true) {
     const next = matchEnd(stringRun, text, at);
     if (text.charCodeAt(next) === QUOTE) return next + 1;

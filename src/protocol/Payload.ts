@@ -18,11 +18,11 @@ export const tooLarge = () =>
     message: `The request is larger than the limit of ${Limits.requestBytes / Limits.MiB} MiB. Send less at a time.`,
   });
 
-export const readJson = (bytes: Buffer): Result.Result<Json.Json, JsonRpc.RpcError> => {
+export const readJson = (bytes: Buffer): Result.Result<Json.Document, JsonRpc.RpcError> => {
   if (!isUtf8(bytes))
     return refuse(JsonRpc.Code.parseError, "The message is not UTF-8. Send it in that encoding.");
 
-  const json = Json.parse(bytes);
+  const json = Json.read(bytes);
   if (Result.isSuccess(json)) return Result.succeed(json.success);
   return json.failure === "too-deep"
     ? refuse(
@@ -35,8 +35,11 @@ export const readJson = (bytes: Buffer): Result.Result<Json.Json, JsonRpc.RpcErr
       );
 };
 
-export const fromJson = (json: Json.Json): Result.Result<Payload, JsonRpc.RpcError> => {
-  if (!Json.isArray(json)) return Result.succeed(JsonRpc.decode(json));
+export const fromJson = ({
+  json,
+  members: envelope,
+}: Json.Document): Result.Result<Payload, JsonRpc.RpcError> => {
+  if (!Json.isArray(json)) return Result.succeed(JsonRpc.fromEnvelope(envelope));
   const members = Json.elements(json);
   return members.length === 0 || members.length > Limits.batchMembers
     ? refuse(JsonRpc.Code.invalidRequest, `A batch holds 1 to ${Limits.batchMembers} messages.`)

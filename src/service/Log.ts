@@ -1,6 +1,7 @@
 /** The service's log: one line an entry, in a file that rotates. */
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
+import { FileSystem } from "effect/FileSystem";
 import * as Layer from "effect/Layer";
 import * as Logger from "effect/Logger";
 import * as References from "effect/References";
@@ -9,6 +10,7 @@ import { format as formatValues } from "node:util";
 import { Home } from "../config/Home.ts";
 import * as PrivateFile from "../config/PrivateFile.ts";
 import { MiB } from "../protocol/Limits.ts";
+import * as Logs from "./Logs.ts";
 
 const rotateAtBytes = 5 * MiB;
 
@@ -42,11 +44,18 @@ const append = (path: string, line: string) => {
   }
 };
 
+/** Nothing else bounds that file while launchd keeps restarting a service that crashes. */
+const boundCrashFile = Effect.gen(function* () {
+  const { file, size } = yield* Logs.end(yield* Logs.crashFile);
+  if (size > rotateAtBytes) yield* (yield* FileSystem).truncate(file);
+}).pipe(Effect.ignore);
+
 export const layer = (options: { readonly quiet: boolean }) =>
   Layer.unwrap(
     Effect.gen(function* () {
       const home = yield* Home;
       yield* Effect.ignore(PrivateFile.makeFolder(home.logs));
+      yield* boundCrashFile;
       // The terminal that we were started from may go away.
       process.stderr.on("error", () => {});
 

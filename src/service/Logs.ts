@@ -25,7 +25,7 @@ export const end = Effect.fnUntraced(function* (file: string) {
   return { file, inode: Option.getOrUndefined(info.value.ino), size: Number(info.value.size) };
 });
 
-/** Nothing else bounds that file. What a crash wrote is kept through one more start. */
+/** What a crash wrote is kept through one more start. */
 export const rotateCrashFile = Effect.gen(function* () {
   const fs = yield* FileSystem;
   const { file, size } = yield* end(yield* crashFile);

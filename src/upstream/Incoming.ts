@@ -45,10 +45,10 @@ const unreadable = (outline: Buffer, fault: string): Incoming => {
 export const read = (frame: Lines.Frame): Incoming => {
   if (frame._tag === "Oversized") return unreadable(frame.outline, faults.oversized);
 
-  const parsed = Json.parse(frame.bytes);
+  const parsed = Json.read(frame.bytes);
   if (Result.isFailure(parsed)) return unreadable(Outline.of(frame.bytes), faults[parsed.failure]);
 
-  const message = JsonRpc.decode(parsed.success);
+  const message = JsonRpc.fromEnvelope(parsed.success.members);
   return message._tag === "Invalid"
     ? unreadable(Outline.of(frame.bytes), `is not JSON-RPC (${message.problem})`)
     : message;

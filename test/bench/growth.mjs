@@ -53,8 +53,8 @@ async function atRest(server) {
   await work.echo(adapter);
   const { rss } = await adapter.usage();
 
-  // V8 tidies up once, about 8 s after a process goes quiet.
-  await sleep(10_000);
+  // V8 tidies up a few times in the first seconds after a process goes quiet.
+  await sleep(20_000);
   const before = await server.usage();
   await sleep(10_000);
   const idleMicros = (await server.usage()).cpuMicros - before.cpuMicros;

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, it } from "vitest";
 import * as Html from "../../src/wikijs/Html.ts";
 import { schema } from "../fixtures/wiki/Api.ts";
 import { Wiki } from "../fixtures/wiki/Wiki.ts";
-import { recorded } from "./wikijs-recordings.ts";
+import { readShared } from "./shared.ts";
 
 let wiki: Wiki;
 beforeAll(async () => void (wiki = await Wiki.start()));
@@ -34,7 +34,7 @@ const unused =
 const isParallel = ({ name }) => /^create\.parallel\.\d/.test(name);
 
 /** Simultaneous creates were recorded as they ended, and got their ids as they began. */
-const exchanges = recorded("exchanges.json")
+const exchanges = readShared("wikijs/exchanges.json")
   .filter(
     ({ name, request }) => !unused.test(name) && (request.path || modelled.test(request.query)),
   )

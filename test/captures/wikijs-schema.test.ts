@@ -1,9 +1,9 @@
 import { buildClientSchema, type DocumentNode, Kind, parse, validate, visit } from "graphql";
 import { describe, expect, it } from "vitest";
 import * as Operations from "../../src/wikijs/Operations.ts";
-import { recorded } from "./wikijs-recordings.ts";
+import { readShared } from "./shared.ts";
 
-const schema = buildClientSchema(recorded("schema-introspection.json"));
+const schema = buildClientSchema(readShared("wikijs/schema-introspection.json"));
 
 const stringLiterals = (document: DocumentNode) => {
   const found: string[] = [];

@@ -1,4 +1,7 @@
 import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { request as httpRequest } from "node:http";
+import { json as readJson } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import {
@@ -236,5 +239,20 @@ describe("bad input", () => {
   ])("such as OAuth's %s %s gets 404 in JSON", async (method, path) => {
     const response = await http(bridge.url + path, { method });
     expect(response).toMatchObject({ status: 404, type: "application/json" });
+  });
+});
+
+describe("habits of HTTP libraries", () => {
+  it("serves a request that offers an upgrade to HTTP/2", async () => {
+    const headers = { connection: "Upgrade, HTTP2-Settings", upgrade: "h2c", "http2-settings": "" };
+    expect(textIn((await post(mcp(), echo("from Java"), headers)).json)).toBe("from Java");
+  });
+
+  it("tells a client that asks first to go on with its body", async () => {
+    const headers = { "content-type": "application/json", expect: "100-continue" };
+    const asking = httpRequest(mcp(), { method: "POST", headers, agent: false });
+    await once(asking, "continue");
+    const [response] = await once(asking.end(toLine(echo("after asking"))), "response");
+    expect(textIn(await readJson(response))).toBe("after asking");
   });
 });

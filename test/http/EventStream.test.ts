@@ -41,9 +41,9 @@ it.effect("drops a client for a backlog, but not for one large message", () =>
 
     events.send(large);
     events.send("{}");
-    expect(request.source.socket.isDestroyed).toBe(false);
+    expect(request.incoming.socket.isDestroyed).toBe(false);
     events.send(large);
     events.send("{}");
-    expect(request.source.socket.isDestroyed).toBe(true);
+    expect(request.incoming.socket.isDestroyed).toBe(true);
   }),
 );

@@ -106,7 +106,7 @@ export const run = Effect.fnUntraced(function* <R>(target: Effect.Effect<Link.Ta
 
     return payload.success._tag === "Invalid"
       ? write([JsonRpc.encodeResponse(payload.success.id, JsonRpc.invalidRequest(payload.success))])
-      : forward(payload.success, json.success);
+      : forward(payload.success, json.success.json);
   };
 
   const awaitLastReplies = Effect.sleep("20 millis").pipe(
