@@ -76,3 +76,26 @@ test("a git URL builds as it installs, and works", { timeout }, async () => {
 
   await expectToShareAServer(join(folder, "node_modules/.bin/xcode-mcp-bridge"));
 });
+
+test(
+  "a git URL installs globally with --install-links, and says so without",
+  { timeout },
+  async () => {
+    const url = `git+${pathToFileURL(await snapshot())}`;
+    const install = (folder: string, ...flags: string[]) =>
+      run(folder, "npm", [
+        "install",
+        "--global",
+        "--prefix",
+        folder,
+        "--prefer-offline",
+        ...flags,
+        url,
+      ]);
+    await expect(install(scratchFolder())).rejects.toThrow("npm install -g --install-links");
+
+    const folder = scratchFolder();
+    await install(folder, "--install-links");
+    await expectToShareAServer(join(folder, "bin/xcode-mcp-bridge"));
+  },
+);
