@@ -1,14 +1,19 @@
 /**
- * The top level of a JSON text, with everything nested left out: `{"result":{},"id":7}`.
+ * The top level of a JSON text, with long strings and everything nested left out: `{"result":{},"id":7}`.
  * It tells which call a message answers when the message itself is too large or too broken to read.
  */
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
+const OPEN_BRACKET = 0x5b;
 const maxBytes = 4_096;
+const maxStringBytes = 1_024;
 
-const opens = (byte: number) => byte === 0x7b || byte === 0x5b;
+const opens = (byte: number) => byte === 0x7b || byte === OPEN_BRACKET;
 const closes = (byte: number) => byte === 0x7d || byte === 0x5d;
+
+const closed = (bytes: ReadonlyArray<number>, ending: string) =>
+  Buffer.concat([Buffer.from(bytes), Buffer.from(ending)]);
 
 export interface Outliner {
   readonly push: (chunk: Uint8Array) => void;
@@ -20,13 +25,20 @@ export const make = (): Outliner => {
   let depth = 0;
   let inString = false;
   let escaped = false;
+  let stringStart = 0;
+
+  const passQuote = () => {
+    inString = !inString;
+    if (inString) stringStart = kept.length + 1;
+    else if (kept.length - stringStart > maxStringBytes) kept.length = stringStart;
+  };
 
   const push = (chunk: Uint8Array) => {
     for (let at = 0; at < chunk.length; at++) {
       const byte = chunk[at] ?? 0;
       const depthBefore = depth;
       if (escaped) escaped = false;
-      else if (byte === QUOTE) inString = !inString;
+      else if (byte === QUOTE) passQuote();
       else if (inString) escaped = byte === BACKSLASH;
       else if (opens(byte)) depth++;
       else if (closes(byte)) depth--;
@@ -35,7 +47,13 @@ export const make = (): Outliner => {
     }
   };
 
-  return { push, finish: () => Buffer.from(kept) };
+  /** A text that breaks off inside a member, as at a raw line feed in a string, is closed there. */
+  const finish = () => {
+    if (depth > 1) return closed(kept, kept.at(-1) === OPEN_BRACKET ? "]}" : "}}");
+    return inString ? closed(kept.slice(0, stringStart), '"}') : Buffer.from(kept);
+  };
+
+  return { push, finish };
 };
 
 export const of = (bytes: Uint8Array): Buffer => {

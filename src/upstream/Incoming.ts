@@ -26,7 +26,14 @@ const faults = {
   malformed: "is not valid JSON",
 };
 
-const unreadable = (outline: Buffer, fault: string): Incoming => {
+const askForLess = "The call itself ran; ask for less output.";
+const reportIt = "The call may have taken effect. Report this to the server's author.";
+
+/** An error in a shape of the server's own still tells the caller what went wrong. */
+const quoteError = (error: Json.Json | undefined) =>
+  error === undefined ? "" : `Its error was ${Json.toBytes(error.slice(0, 1_000)).toString()}. `;
+
+const unreadable = (outline: Buffer, fault: string, advice: string): Incoming => {
   const envelope = Json.members(Result.getOrUndefined(Json.parse(outline)));
   const id = envelope.get("id");
   if (!JsonRpc.isId(id) || !envelope.has("jsonrpc")) return { _tag: "Junk" };
@@ -35,21 +42,27 @@ const unreadable = (outline: Buffer, fault: string): Incoming => {
     const refusal = JsonRpc.failure(JsonRpc.Code.invalidRequest, `The request ${fault}.`);
     return { _tag: "UnreadableRequest", id, refusal };
   }
-  if (!envelope.has("result") && !envelope.has("error")) return { _tag: "Junk" };
+  // A JavaScript server whose handler returns nothing writes the version and the id alone.
+  const isReply = envelope.has("result") || envelope.has("error") || envelope.size === 2;
+  if (!isReply) return { _tag: "Junk" };
 
-  const message = `The server's reply ${fault}, so it was dropped. The call itself ran; ask for less output, or report this to the server's author.`;
+  const message = `The server's reply ${fault}, so it was dropped. ${advice}`;
   const failure = Effect.fail(new CallFailed({ reason: "lost", message }));
   return { _tag: "UnreadableResponse", id, failure };
 };
 
 export const read = (frame: Lines.Frame): Incoming => {
-  if (frame._tag === "Oversized") return unreadable(frame.outline, faults.oversized);
+  if (frame._tag === "Oversized") return unreadable(frame.outline, faults.oversized, askForLess);
 
   const parsed = Json.read(frame.bytes);
-  if (Result.isFailure(parsed)) return unreadable(Outline.of(frame.bytes), faults[parsed.failure]);
+  if (Result.isFailure(parsed)) {
+    return unreadable(Outline.of(frame.bytes), faults[parsed.failure], reportIt);
+  }
 
-  const message = JsonRpc.fromEnvelope(parsed.success.members);
-  return message._tag === "Invalid"
-    ? unreadable(Outline.of(frame.bytes), `is not JSON-RPC (${message.problem})`)
-    : message;
+  const envelope = parsed.success.members;
+  const message = JsonRpc.fromEnvelope(envelope);
+  if (message._tag !== "Invalid") return message;
+
+  const advice = quoteError(envelope.get("error")) + reportIt;
+  return unreadable(Outline.of(frame.bytes), `is not JSON-RPC (${message.problem})`, advice);
 };

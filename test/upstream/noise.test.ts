@@ -13,6 +13,9 @@ describe("on stdout", () => {
       "tools/call": ({ id }, child) => {
         const junk = ["Banner", "", "\r", "42", "null", "[]", "{", `{"id":${id},"level":"info"}`];
         junk.forEach(child.write);
+        child.write(`{"jsonrpc":"2.0","id":${id}`);
+        child.write(`{"jsonrpc":"2.0","id":${id},"params":{"cut`);
+        child.write(`Sending {"jsonrpc":"2.0","id":${id},"result":{}}`);
         for (const stray of [id + 1, id - 1, String(id), null, -1]) {
           child.send({ id: stray, result: text("stray") });
         }
@@ -34,7 +37,9 @@ describe("on stdout", () => {
     [`"result":{"a":${nested(600)}}`, /nests deeper than the limit of 512/],
     ['"result":{"a":NaN}', /not valid JSON/],
     ['"result":null', /not JSON-RPC/],
-    ['"error":"oops"', /not JSON-RPC/],
+    ['"error":"oops"', /not JSON-RPC.*Its error was "oops"/],
+    ['"error":{"code":"ENOSPC","message":"disk füll"}', /not JSON-RPC.*disk füll/],
+    [`"error":"${"trace ".repeat(1_000)}"`, /not JSON-RPC.*"trace trace/],
   ])("unreadable reply %# ends its own call, and the child stays", async (body, problem) => {
     const { server, agent } = await serveScript({
       "tools/call": ({ id, params }, child) =>
@@ -43,6 +48,18 @@ describe("on stdout", () => {
     expect((await agent.call("broken")).message).toMatch(problem);
     expect(textOf(await agent.call("echo"))).toBe("fine");
     expect(server.children).toHaveLength(1);
+  });
+
+  it.each([
+    ["has no result", "}"],
+    ["has a raw line feed in its result", ',"result":{"text":"one\ntwo"}}'],
+    ["has a raw line feed in its error", ',"error":"one\ntwo"}'],
+    ["breaks off in a list", ',"result":[1,'],
+  ])("a reply that %s ends its call", async (_, rest) => {
+    const { agent } = await serveScript({
+      "tools/call": ({ id }, child) => child.write(`{"jsonrpc":"2.0","id":${id}${rest}`),
+    });
+    expect((await agent.call("broken")).message).toMatch(/dropped. The call may have taken effect/);
   });
 
   it("every request gets an answer", async () => {
