@@ -16,6 +16,9 @@ const asText = <E>(bytes: Stream.Stream<Uint8Array, E>) =>
 export const output = Effect.fnUntraced(
   function* (command: string, args: ReadonlyArray<string>) {
     const running = yield* ChildProcess.make(command, args, {
+      // launchd sets no locale, and without one `ps` garbles every path that is not ASCII.
+      env: { LC_ALL: "C.UTF-8" },
+      extendEnv: true,
       stdin: "ignore",
       detached: false,
       killSignal: "SIGKILL",

@@ -46,6 +46,15 @@ it("follows Xcode from before its launch through a restart, for one connected cl
   );
 });
 
+it("finds an Xcode whose path is not ASCII with no locale set, as under launchd", async () => {
+  const { env, installXcode } = makeMac();
+  await installXcode("Xcode β für José").launch();
+  const noLocale = { LANG: "", LC_ALL: "", LC_CTYPE: "" };
+  const bridge = await startBridge([], { env: { ...env, ...noLocale }, healthy: false });
+
+  await expect.poll(async () => (await bridge.health()).text).toMatch(/Xcode is launching|^ok$/);
+});
+
 it("uses the headless server, without a stale MCP_XCODE_PID", async () => {
   const { env, simulator, setHeadless } = makeMac();
   setHeadless(true, {}, 1);
