@@ -165,9 +165,8 @@ export const cancelledId = (message: Message): Json.Json | undefined => {
 };
 
 /** On one stream, the replies to two requests with one id could not be told apart. */
-export const idInUse = () =>
+export const idInUse = (id: Json.Json) =>
   new RpcError({
     code: Code.invalidRequest,
-    message:
-      "A request with this id is still running, so this one was not sent. Give each its own id.",
+    message: `A request with the id ${Json.toBytes(id.slice(0, 200)).toString()} is still running, so this one was not sent. Give each its own id.`,
   });

@@ -35,7 +35,10 @@ it("answers what was piped in, writes nothing else, and exits", async () => {
 
   expect(await peer.exited).toMatchObject({ code: 0, stderr: "" });
   expect(peer.inbox.messages).toHaveLength(4);
-  expect((await peer.inbox.replyTo(null)).error.code).toBe(-32700);
+  expect((await peer.inbox.replyTo(null)).error).toEqual({
+    code: -32700,
+    message: expect.stringMatching(/not valid JSON.*one message a line/),
+  });
   expect((await peer.inbox.replyTo(1)).error.code).toBe(-32600);
   expect(textIn(await peer.inbox.replyTo(2))).toHaveLength(2_000_000);
   expect(server.pids).toHaveLength(1);
@@ -70,7 +73,8 @@ it("refuses all of a batch that repeats a running id, and cancels its calls when
   peer.send(call("hold", {}, 1));
   const held = await server.held();
   peer.send([echo("again", 1), echo("other", 2)]);
-  for (const id of [1, 2]) expect((await peer.inbox.replyTo(id)).error.code).toBe(-32600);
+  const refusal = { code: -32600, message: expect.stringContaining("the id 1 is still running") };
+  for (const id of [1, 2]) expect((await peer.inbox.replyTo(id)).error).toEqual(refusal);
 
   expect((await peer.stop()).code).toBe(0);
   await expect.poll(server.cancelledIds).toEqual([held.id]);

@@ -8,6 +8,7 @@ import * as Link from "./Link.ts";
 
 /** A restart takes about this long. Past it, a request is told at once that the service is down. */
 const restartMillis = 3_000;
+const retryPause = "50 millis";
 
 export interface Hooks {
   readonly onMessage: (message: Json.Json) => Effect.Effect<void>;
@@ -36,7 +37,9 @@ export const keep = Effect.fnUntraced(function* <R>(
   }).pipe(Effect.scoped);
 
   const afterFailure = Effect.fnUntraced(function* (failure: Link.LinkFailed) {
-    if ((yield* Clock.currentTimeMillis) - downSince < restartMillis) return;
+    if ((yield* Clock.currentTimeMillis) - downSince < restartMillis) {
+      return yield* Effect.sleep(retryPause);
+    }
     const failed = next;
     next = Deferred.makeUnsafe();
     wanted.closeUnsafe();
@@ -45,8 +48,8 @@ export const keep = Effect.fnUntraced(function* <R>(
   });
 
   yield* holdLink.pipe(
+    Effect.andThen(Effect.sleep(retryPause)),
     Effect.catch(afterFailure),
-    Effect.andThen(Effect.sleep("50 millis")),
     Effect.forever,
     Effect.forkScoped,
   );

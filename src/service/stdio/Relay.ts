@@ -77,8 +77,9 @@ export const run = Effect.fnUntraced(function* <R>(target: Effect.Effect<Link.Ta
 
   const forward = Effect.fnUntraced(function* (payload: Payload.Payload, line: Json.Json) {
     const requests = Payload.requestsOf(payload);
-    if (requests.some(({ id }) => unanswered.has(JsonRpc.idKey(id)))) {
-      for (const { id } of requests) yield* refuse(id, JsonRpc.idInUse());
+    const repeated = requests.find(({ id }) => unanswered.has(JsonRpc.idKey(id)));
+    if (repeated !== undefined) {
+      for (const { id } of requests) yield* refuse(id, JsonRpc.idInUse(repeated.id));
       return;
     }
 
@@ -100,7 +101,10 @@ export const run = Effect.fnUntraced(function* <R>(target: Effect.Effect<Link.Ta
     if (isBlank) return Effect.void;
 
     const json = Payload.readJson(frame.bytes);
-    if (Result.isFailure(json)) return refuse(JsonRpc.nullId, json.failure);
+    if (Result.isFailure(json)) {
+      const { code, message } = json.failure;
+      return refuse(JsonRpc.nullId, { code, message: `${message} Write one message a line.` });
+    }
     const payload = Payload.fromJson(json.success);
     if (Result.isFailure(payload)) return refuse(JsonRpc.nullId, payload.failure);
 
