@@ -85,11 +85,8 @@ export const make = (policy: Policy) => {
     },
     /** A server can also start URL elicitations by failing a call with them. */
     noteReply: (client: Client, reply: JsonRpc.Reply) => {
-      if (
-        reply._tag !== "Error" ||
-        JsonRpc.errorCode(reply) !== JsonRpc.Code.urlElicitationRequired
-      )
-        return;
+      if (reply._tag === "Result") return;
+      if (JsonRpc.errorCode(reply) !== JsonRpc.Code.urlElicitationRequired) return;
       for (const elicitation of Json.elements(Json.at(reply.error, "data", "elicitations"))) {
         rememberOwner(client, Json.at(elicitation, "elicitationId"));
       }

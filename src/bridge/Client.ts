@@ -102,8 +102,9 @@ export class Client {
     // A 2026-07-28 client hears only what it listens for.
     if (this.revision === Mcp.modernRevision) return;
     const message = JsonRpc.encodeNotification(method, params);
-    if (!this.send(message) && this.undelivered.size < maxUndelivered)
+    if (!this.send(message) && this.undelivered.size < maxUndelivered) {
       this.undelivered.add(message);
+    }
   }
 
   /** Gives back the function that forgets the request. */

@@ -139,8 +139,9 @@ export const isUnavailable = (failure: Failure): boolean =>
 
 /** The one place where typed errors become replies. */
 export const toReply = (method: string, failure: Failure): JsonRpc.Reply => {
-  if (failure._tag === "RpcError")
+  if (failure._tag === "RpcError") {
     return JsonRpc.failure(failure.code, failure.message, failure.data);
+  }
   // Clients show a tool error to their model, which can then pass the next step on to the user.
   return method === "tools/call" && isUnavailable(failure)
     ? Mcp.toolError(failure.message)

@@ -21,8 +21,9 @@ export const make = (offer: Offer, subscriptions: Subscriptions) => {
 
   const serve = Effect.fnUntraced(function* ({ request, channel }: Exchange) {
     const filter = request.params.get("notifications");
-    if (!Json.isObject(filter))
+    if (!Json.isObject(filter)) {
       return yield* JsonRpc.invalidParams('"notifications" must be an object.');
+    }
 
     const server = yield* offer.server;
     const lists = Mcp.lists.filter(
@@ -45,7 +46,9 @@ export const make = (offer: Offer, subscriptions: Subscriptions) => {
       lists,
       subscriptions: new Set(),
       // Nothing may come before the acknowledgement.
-      announce: (method, params) => open.has(listen) && send(method, params),
+      announce: (method, params) => {
+        if (open.has(listen)) send(method, params);
+      },
     };
     yield* Effect.addFinalizer(() => {
       open.delete(listen);

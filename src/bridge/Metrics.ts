@@ -48,8 +48,9 @@ export const make = Effect.fnUntraced(function* (
 
   const record = (name: string, outcome: Outcome, millis: number) => {
     if (!isOpen) return;
-    if (!byName.has(name) && byName.size < maxNames && isKnown(name))
+    if (!byName.has(name) && byName.size < maxNames && isKnown(name)) {
       byName.set(name, seriesFor(name));
+    }
     const series = byName.get(name) ?? others;
     series[outcome].updateUnsafe(1, context);
     series.duration.updateUnsafe(millis / 1_000, context);

@@ -39,8 +39,9 @@ const describeServer = (handshake: Json.Json) => {
   const supports = (method: string) => {
     if (method === "resources/subscribe" || method === "resources/unsubscribe") return canSubscribe;
     const needed = capabilityByPrefix.get(method.slice(0, method.indexOf("/")));
-    if (needed === undefined || (needed === "completions" && predatesCompletions))
+    if (needed === undefined || (needed === "completions" && predatesCompletions)) {
       return takesOtherMethods;
+    }
     return capabilities.has(needed);
   };
 

@@ -31,8 +31,9 @@ export const make = (spec: ServerSpec, { upstream, offer, sessions, activity }: 
   const saw = (client: Client, now: number) => {
     client.lastSeenAt = now;
     if (client.hasSession) return;
-    if (guests.size >= listedAtMost && !guests.has(client.name))
+    if (guests.size >= listedAtMost && !guests.has(client.name)) {
       guests.delete(guests.keys().next().value ?? "");
+    }
     guests.set(client.name, client);
   };
 

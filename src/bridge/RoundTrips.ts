@@ -66,7 +66,10 @@ export const make = Effect.fnUntraced(function* (policy: Policy, gateway: Gatewa
     // Listed with its client, so that the end of a session ends it too.
     const { client, task } = conversation.origin;
     const forget = client.track(Json.encode(handle), task);
-    yield* Effect.sync(() => parked.delete(handle) && conversation.cancel()).pipe(
+    const expire = () => {
+      if (parked.delete(handle)) conversation.cancel();
+    };
+    yield* Effect.sync(expire).pipe(
       Effect.delay(`${parkingMinutes} minutes`),
       Effect.ensuring(Effect.sync(forget)),
       FiberMap.run(expiries, handle, { startImmediately: true }),

@@ -85,8 +85,9 @@ export const make = Effect.fnUntraced(function* ({
   return Effect.fnUntraced(function* (exchange: Exchange) {
     const { client, request } = exchange;
     const envelope = yield* Effect.fromResult(Modern.readEnvelope(request.params));
-    if (envelope.revision !== Mcp.modernRevision)
+    if (envelope.revision !== Mcp.modernRevision) {
       return yield* Modern.unsupportedRevision(envelope.revision);
+    }
     // A probe must not take a session out of the revision that it agreed to.
     if (!client.hasShakenHands) client.revision = Mcp.modernRevision;
     client.introduce(envelope.clientInfo);

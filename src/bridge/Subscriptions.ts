@@ -73,8 +73,9 @@ export const make = Effect.fnUntraced(function* (upstream: Upstream) {
   const unsubscribe = Effect.fnUntraced(function* (holder: Holder, uri: string) {
     holder.subscriptions.delete(uri);
     const entry = entries.get(uri);
-    if (entry?.holders.delete(holder))
+    if (entry?.holders.delete(holder)) {
       yield* Effect.forkIn(reconcile(uri, entry), scope, { startImmediately: true });
+    }
   });
 
   const subscribe = Effect.fnUntraced(function* (holder: Holder, uri: string) {

@@ -37,8 +37,9 @@ export const make = Effect.gen(function* () {
     if (task.reason !== undefined) fiber.interruptUnsafe();
     fiber.addObserver((exit) => {
       const wasInterrupted = Exit.isFailure(exit) && Cause.hasInterruptsOnly(exit.cause);
-      if (Exit.isFailure(exit) && Cause.hasDies(exit.cause))
+      if (Exit.isFailure(exit) && Cause.hasDies(exit.cause)) {
         fork(Effect.logError("A request failed.", exit.cause));
+      }
       onEnd(wasInterrupted ? Exit.fail(task.reason ?? cutShort()) : exit);
     });
   };

@@ -5,8 +5,8 @@ import type { Socket } from "node:net";
 import { needsToken, type Settings } from "../config/Settings.ts";
 import * as Token from "../config/Token.ts";
 import { PeerOwner } from "./PeerOwner.ts";
-import { Refusal } from "./Responses.ts";
 import type { Request } from "./Request.ts";
+import { Refusal } from "./Responses.ts";
 
 const sendToken = "Send the token from the service's `token` file as `Authorization: Bearer TOKEN`";
 

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Limits from "../protocol/Limits.ts";
 import * as Payload from "../protocol/Payload.ts";
-import { Refusal, refuseWith } from "./Responses.ts";
 import type { Request } from "./Request.ts";
+import { Refusal, refuseWith } from "./Responses.ts";
 
 /** `curl -d` labels any body as a form. A browser's real form is never valid JSON. */
 const acceptedType = /^\s*application\/(json|x-www-form-urlencoded)\s*(;|$)/i;

@@ -9,9 +9,9 @@ import type { Status } from "../bridge/Status.ts";
 import * as Product from "../config/Product.ts";
 import { needsToken, originOf, type Settings } from "../config/Settings.ts";
 import * as Json from "../protocol/Json.ts";
+import { queryParameter, type Request } from "./Request.ts";
 import * as Responses from "./Responses.ts";
 import * as StatusStream from "./StatusStream.ts";
-import { queryParameter, type Request } from "./Request.ts";
 
 export interface Route {
   readonly method: "GET" | "POST";

@@ -11,10 +11,10 @@ import type { Payload } from "../protocol/Payload.ts";
 import * as EventStream from "./EventStream.ts";
 import * as ModernHeaders from "./ModernHeaders.ts";
 import { type Place, ReplyStream } from "./ReplyStream.ts";
+import type { Request } from "./Request.ts";
 import * as Responses from "./Responses.ts";
 import { eventId, type Resumed, Resumption } from "./Resumption.ts";
 import type { Visit } from "./Visit.ts";
-import type { Request } from "./Request.ts";
 
 /** How long the headers wait for a reply that could still go out as plain JSON. */
 const holdForEventsMillis = 2_000;

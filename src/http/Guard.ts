@@ -3,12 +3,16 @@ import { isIP } from "node:net";
 import { hostname } from "node:os";
 import { isLoopback, type Settings } from "../config/Settings.ts";
 import { memoizeLast } from "../protocol/Memo.ts";
-import { type Headers, Refusal } from "./Responses.ts";
 import type { Request } from "./Request.ts";
+import { type Headers, Refusal } from "./Responses.ts";
 
-const nameIn = (host: string) =>
-  /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(host.toLowerCase())?.slice(1).find(Boolean) ??
-  "";
+const hostParts = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/;
+
+/** Without its port or brackets. Empty when it is no host. */
+const nameIn = (host: string) => {
+  const [, ipv6, name] = hostParts.exec(host.toLowerCase()) ?? [];
+  return ipv6 ?? name ?? "";
+};
 
 const forbidden = (message: string) => new Refusal({ status: 403, message });
 

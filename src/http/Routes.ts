@@ -66,14 +66,12 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
 
     const methods = transports[endpoint] ?? {};
     const handle = methods[request.method];
-    if (handle === undefined)
+    if (handle === undefined) {
       return Effect.fail(Responses.notAllowed(Object.keys(methods).join(", ")));
+    }
 
     const sessionId = request.headers[Streamable.sessionHeader] ?? Sse.sessionIdOf(request);
-    const visit = {
-      request,
-      credential: access.credentialOf(request),
-    };
+    const visit = { request, credential: access.credentialOf(request) };
     const hasSession = sessionId !== undefined && bridge.sessions.get(sessionId) !== undefined;
     return Effect.flatMapEager(access.admit(request, hasSession), () => handle(bridge, visit));
   };

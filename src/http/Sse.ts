@@ -43,12 +43,14 @@ export const post = Effect.fnUntraced(function* (bridge: Bridge, { request, cred
 
   if (payload._tag === "Invalid") return Responses.invalid(payload);
   const repeated = Payload.requestsOf(payload).find(({ id }) => client.isAwaiting(id));
-  if (repeated !== undefined)
+  if (repeated !== undefined) {
     return yield* Responses.refuseWith(409, repeated.id)(JsonRpc.idInUse(repeated.id));
+  }
 
   // A client that reconnects skips the handshake, so its header is all that says what it speaks.
-  if (client.revision !== Mcp.modernRevision)
+  if (client.revision !== Mcp.modernRevision) {
     client.revision = legacyRevisionOf(request) ?? client.revision;
+  }
 
   const send = (message: Json.Json) => client.send(message);
   Batch.answer(bridge, client, payload, { credential, send }, (reply) => reply && send(reply));

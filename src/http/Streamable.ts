@@ -68,8 +68,9 @@ export const post = Effect.fnUntraced(function* (bridge: Bridge, visit: Visit) {
   const { request, credential } = visit;
   const payload = yield* Body.read(request);
   if (payload._tag === "Invalid") return Responses.invalid(payload);
-  if (ModernHeaders.apply(request.headers, payload))
+  if (ModernHeaders.apply(request.headers, payload)) {
     return yield* postModern(bridge, visit, payload);
+  }
   if (payload._tag === "Request" && payload.method === "initialize") {
     return yield* initialize(bridge, visit, payload);
   }

@@ -50,8 +50,9 @@ export const read = (bytes: Buffer): Result.Result<Document, Fault> => {
   if (end < 0 || Scanner.skipSpace(text, end) < text.length) return Result.fail("malformed");
 
   const value = text.slice(start, end) as Json;
-  if (!value.includes("\n") && !value.includes("\r"))
+  if (!value.includes("\n") && !value.includes("\r")) {
     return Result.succeed({ json: value, members: found });
+  }
 
   // In valid JSON a line break can only be white space between tokens.
   const json = value.replace(/[\r\n]+/g, "") as Json;

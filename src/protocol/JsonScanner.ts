@@ -1,6 +1,6 @@
 /** Finds where JSON values end, checking the grammar as `JSON.parse` does but building nothing. */
 
-export const MALFORMED = -1;
+const MALFORMED = -1;
 export const TOO_DEEP = -2;
 
 /** Receives the text of each direct child of the scanned value. An array's children have no key. */
@@ -79,7 +79,7 @@ const containerEnd = (text: string, start: number, depthLeft: number, visit?: Vi
   }
 };
 
-/** The index after the value that begins at `start`, or `MALFORMED` or `TOO_DEEP`. */
+/** The index after the value that begins at `start`, or a negative number, such as `TOO_DEEP`. */
 export const valueEnd = (text: string, start: number, depthLeft: number, visit?: Visit): number => {
   switch (text.charCodeAt(start)) {
     case QUOTE:

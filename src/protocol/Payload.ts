@@ -19,8 +19,9 @@ export const tooLarge = () =>
   });
 
 export const readJson = (bytes: Buffer): Result.Result<Json.Document, JsonRpc.RpcError> => {
-  if (!isUtf8(bytes))
+  if (!isUtf8(bytes)) {
     return refuse(JsonRpc.Code.parseError, "The message is not UTF-8. Send it in that encoding.");
+  }
 
   const json = Json.read(bytes);
   if (Result.isSuccess(json)) return Result.succeed(json.success);
@@ -37,13 +38,13 @@ export const readJson = (bytes: Buffer): Result.Result<Json.Document, JsonRpc.Rp
 
 export const fromJson = ({
   json,
-  members: envelope,
+  members,
 }: Json.Document): Result.Result<Payload, JsonRpc.RpcError> => {
-  if (!Json.isArray(json)) return Result.succeed(JsonRpc.fromEnvelope(envelope));
-  const members = Json.elements(json);
-  return members.length === 0 || members.length > Limits.batchMembers
+  if (!Json.isArray(json)) return Result.succeed(JsonRpc.fromEnvelope(members));
+  const batch = Json.elements(json);
+  return batch.length === 0 || batch.length > Limits.batchMembers
     ? refuse(JsonRpc.Code.invalidRequest, `A batch holds 1 to ${Limits.batchMembers} messages.`)
-    : Result.succeed({ _tag: "Batch", messages: members.map(JsonRpc.decode) });
+    : Result.succeed({ _tag: "Batch", messages: batch.map(JsonRpc.decode) });
 };
 
 export const parse = (bytes: Buffer) => Result.flatMap(readJson(bytes), fromJson);

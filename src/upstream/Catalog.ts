@@ -60,8 +60,9 @@ export const make = Effect.fnUntraced(function* (identity: object, rules: Rules)
     const before = current();
     const keepsKnown = listed.length === 0 && Mcp.offers(handshake, "tools");
     const tools = keepsKnown ? before.definitions : listed;
-    if (handshake === before.handshake && isDeepStrictEqual(tools, before.definitions))
+    if (handshake === before.handshake && isDeepStrictEqual(tools, before.definitions)) {
       return false;
+    }
 
     yield* store.save({ handshake, tools });
     yield* SubscriptionRef.set(contents, build(handshake, tools));

@@ -38,15 +38,19 @@ export const drain = Effect.fnUntraced(function* <E>(
 
   const log = Effect.fnUntraced(function* (frames: ReadonlyArray<Lines.Frame>) {
     const now = yield* Clock.currentTimeMillis;
-    if (now >= windowEnd) [windowEnd, logged] = [now + windowMillis, 0];
+    if (now >= windowEnd) {
+      windowEnd = now + windowMillis;
+      logged = 0;
+    }
 
     const last = frames.findLast((frame) => toText(frame) !== "");
     if (last !== undefined) onLastLine(toText(last));
 
     for (const frame of frames.slice(0, linesPerWindow - logged)) {
       yield* Effect.logInfo(`stderr: ${toText(frame)}`);
-      if (++logged === linesPerWindow)
+      if (++logged === linesPerWindow) {
         yield* Effect.logWarning("stderr floods; skipping some of it.");
+      }
     }
   });
 

@@ -52,11 +52,16 @@ export const run = <R>(
     let refusals = 0;
     let lastWorking: Launch | undefined;
 
+    const startOver = () => {
+      refusals = 0;
+      lastWorking = undefined;
+    };
+
     const awaitSecondChance = Effect.fnUntraced(function* (launch: Launch, refused: State.State) {
       yield* availability.set(refused);
       yield* Effect.raceFirst(
         Effect.andThen(Effect.sleep(refusalPause), availability.wanted),
-        Effect.map(launch.superseded, () => ([refusals, lastWorking] = [0, undefined])),
+        Effect.map(launch.superseded, startOver),
       );
       // At once, or the call that asked for this attempt could fail before the child is up.
       yield* availability.set(State.starting);

@@ -120,8 +120,9 @@ it("explains while the service is down, and sets its client up again when it is 
   await startBridge(["--", ...server.command], bridge);
   expect(textIn(await legacy.ask(echo("back")))).toBe("back");
   expect(textIn(await stateless.ask(modern(echo("back"))))).toBe("back");
-  for (const peer of [legacy, stateless])
+  for (const peer of [legacy, stateless]) {
     await peer.inbox.first("notifications/tools/list_changed");
+  }
   const sent = (method: string) => server.received(method).map(({ params }) => params);
   await expect.poll(() => sent("resources/subscribe")).toContainEqual({ uri: "test://legacy" });
   await expect.poll(() => sent("resources/subscribe")).toContainEqual({ uri: "test://modern" });

@@ -84,8 +84,9 @@ export const open = Effect.fnUntraced(function* (
   const onFrame = (frame: Lines.Frame) => {
     const data = dataOf(frame);
     if (data === undefined) return Effect.void;
-    if (!Deferred.isDoneUnsafe(endpoint))
+    if (!Deferred.isDoneUnsafe(endpoint)) {
       return Deferred.succeed(endpoint, service.origin + data.toString());
+    }
     return Result.match(Json.parse(data), { onSuccess: onMessage, onFailure: () => Effect.void });
   };
   // Repairs can double a message that was within the limit.
