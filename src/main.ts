@@ -8,6 +8,7 @@ import * as CliConfig from "effect/cli/CliConfig";
 import * as Command from "effect/cli/Command";
 import * as GlobalFlag from "effect/cli/GlobalFlag";
 import { root } from "./cli/Root.ts";
+import * as Usage from "./cli/Usage.ts";
 import * as Home from "./config/Home.ts";
 import { Problem } from "./config/Problem.ts";
 import * as Product from "./config/Product.ts";
@@ -26,7 +27,9 @@ const teardown: Runtime.Teardown = (exit, onExit) =>
     : onExit(Number(process.exitCode));
 
 Command.run(root, { version: Product.version }).pipe(
-  Effect.provide(Layer.mergeAll(NodeServices.layer, Home.layer, CliConfig.layer({ builtIns }))),
+  Effect.provide(
+    Layer.mergeAll(NodeServices.layer, Home.layer, CliConfig.layer({ builtIns }), Usage.layer),
+  ),
   Effect.catch((error: unknown) => (error instanceof Problem ? report(error) : Effect.fail(error))),
   NodeRuntime.runMain({ teardown }),
 );

@@ -2,7 +2,6 @@ import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
 import * as Flag from "effect/cli/Flag";
-import * as Schema from "effect/Schema";
 import { type Client, clients, snippet } from "../config/ClientTable.ts";
 import { Problem } from "../config/Problem.ts";
 import * as Token from "../config/Token.ts";
@@ -10,8 +9,8 @@ import * as Connecting from "../service/clients/Connecting.ts";
 import * as Locations from "../service/clients/Locations.ts";
 import { wikiKeyHeader } from "../service/clients/Merging.ts";
 import * as Target from "../service/clients/Target.ts";
+import { port, server } from "./CommonFlags.ts";
 import * as EachClient from "./EachClient.ts";
-import { port } from "./ServeFlags.ts";
 
 const flags = {
   print: Flag.Boolean("print").pipe(
@@ -19,23 +18,24 @@ const flags = {
     Flag.withDefault(false),
   ),
   port,
-  server: Flag.String("server").pipe(
-    Flag.withMetavar("NAME"),
-    Flag.withDescription("The server to connect to (default: the default server)"),
-    Flag.optional,
-  ),
+  server: server("The server to connect to (default: the default server)"),
   name: Flag.String("name").pipe(
     Flag.withMetavar("NAME"),
     Flag.withDescription("What to call a new entry (default: the server's name)"),
-    Flag.withSchema(Schema.String.check(Schema.isPattern(/^[a-z\d][\w.-]*$/i))),
+    Flag.filter(
+      (name) => /^[a-z\d][\w.-]*$/i.test(name),
+      () => 'letters, digits, "-", "_" and ".", starting with a letter or digit',
+    ),
     Flag.optional,
   ),
   clients: EachClient.argument,
 };
 
-const wikiAdvice = ({ server, authorization }: Target.Target) => {
-  if (server.kind !== "wikijs") return [];
-  const header = authorization ? `"${wikiKeyHeader}": "KEY"` : `"Authorization": "Bearer KEY"`;
+const wikiAdvice = (target: Target.Target) => {
+  if (target.server.kind !== "wikijs") return [];
+  const header = target.authorization
+    ? `"${wikiKeyHeader}": "KEY"`
+    : `"Authorization": "Bearer KEY"`;
   return [
     `The wiki's tools need your own Wiki.js API key. Add ${header} to each entry's headers, or WIKIJS_TOKEN to the env of an entry that runs a command. Connecting again keeps it.`,
   ];

@@ -1,22 +1,19 @@
 import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
-import * as Flag from "effect/cli/Flag";
 import { clients } from "../config/ClientTable.ts";
 import * as Disconnecting from "../service/clients/Disconnecting.ts";
 import * as Saving from "../service/clients/Saving.ts";
+import { port, server } from "./CommonFlags.ts";
 import * as EachClient from "./EachClient.ts";
-import { port } from "./ServeFlags.ts";
-
-const server = Flag.String("server").pipe(
-  Flag.withMetavar("NAME"),
-  Flag.withDescription("Take out only this server (default: all)"),
-  Flag.optional,
-);
 
 export const disconnect = Command.make(
   "disconnect",
-  { port, server, clients: EachClient.argument },
+  {
+    port,
+    server: server("Take out only this server (default: all)"),
+    clients: EachClient.argument,
+  },
   Effect.fnUntraced(function* (given) {
     const { done, failed } = yield* EachClient.run(
       given.clients.length > 0 ? given.clients : clients,

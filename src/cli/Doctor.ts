@@ -4,8 +4,7 @@ import * as Command from "effect/cli/Command";
 import { Problem } from "../config/Problem.ts";
 import * as Doctor from "../service/doctor/Doctor.ts";
 import * as Report from "../service/doctor/Report.ts";
-import { json, printJson } from "./JsonFlag.ts";
-import { port } from "./ServeFlags.ts";
+import { json, port, printJson } from "./CommonFlags.ts";
 
 export const doctor = Command.make(
   "doctor",

@@ -17,7 +17,7 @@ const follow = Flag.Boolean("follow").pipe(
 const lines = Flag.Int("lines").pipe(
   Flag.withAlias("n"),
   Flag.withMetavar("N"),
-  Flag.withDescription("How many of the last lines to print (default 50)"),
+  Flag.withDescription("How many of the last lines to print (default: 50)"),
   Flag.filter(
     (count) => count >= 0,
     () => "0 or more",

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Argument from "effect/cli/Argument";
 import * as Command from "effect/cli/Command";
 import * as Control from "../service/Control.ts";
-import { port } from "./ServeFlags.ts";
+import { port } from "./CommonFlags.ts";
 
 const server = Argument.String("server").pipe(
   Argument.withDescription("The server to reconnect, if not the default one"),

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
 import * as Lifecycle from "../service/Lifecycle.ts";
 import { announce } from "./Announce.ts";
-import { port } from "./ServeFlags.ts";
+import { port } from "./CommonFlags.ts";
 
 export const restart = Command.make("restart", { port }, (flags) =>
   Effect.flatMap(Lifecycle.restart(flags.port), (service) => announce("Restarted", service)),

@@ -6,8 +6,7 @@ import * as Command from "effect/cli/Command";
 import { Problem } from "../config/Problem.ts";
 import * as Control from "../service/Control.ts";
 import * as StatusText from "../service/StatusText.ts";
-import { json, printJson } from "./JsonFlag.ts";
-import { port } from "./ServeFlags.ts";
+import { json, port, printJson } from "./CommonFlags.ts";
 
 const server = Argument.String("server").pipe(
   Argument.withDescription("Show only this server"),

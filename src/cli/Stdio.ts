@@ -2,36 +2,29 @@ import * as Effect from "effect/Effect";
 import * as Option from "effect/Option";
 import * as Command from "effect/cli/Command";
 import * as Argument from "effect/cli/Argument";
-import * as Flag from "effect/cli/Flag";
 import * as Installation from "../service/Installation.ts";
 import * as Relay from "../service/stdio/Relay.ts";
-import { port } from "./ServeFlags.ts";
+import { port, server } from "./CommonFlags.ts";
 import { untilStopped } from "./UntilStopped.ts";
-
-const which = "The server to reach (default: the default one)";
 
 export const stdio = Command.make(
   "stdio",
   {
     port,
-    server: Flag.String("server").pipe(
-      Flag.withMetavar("NAME"),
-      Flag.withDescription(which),
-      Flag.optional,
-    ),
+    server: server("The server to reach (default: the default server)"),
     name: Argument.String("server").pipe(
       Argument.withDescription("The same as --server"),
       Argument.optional,
     ),
   },
-  ({ port, server, name }) => {
+  (flags) => {
     const wikiKey = process.env.WIKIJS_TOKEN?.trim();
     const headers: Record<string, string> = wikiKey ? { "x-wikijs-token": encodeURI(wikiKey) } : {};
     // Looked up for each connection, since a new install may move the service.
     return Relay.run(
-      Effect.map(Installation.address(port), (address) => ({
+      Effect.map(Installation.address(flags.port), (address) => ({
         address,
-        server: Option.getOrUndefined(Option.orElse(server, () => name)),
+        server: Option.getOrUndefined(Option.orElse(flags.server, () => flags.name)),
         headers,
       })),
     ).pipe(untilStopped);

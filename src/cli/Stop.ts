@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Option from "effect/Option";
 import * as Command from "effect/cli/Command";
 import * as Lifecycle from "../service/Lifecycle.ts";
-import { port } from "./ServeFlags.ts";
+import { port } from "./CommonFlags.ts";
 
 const messages = {
   launchd: "Stopped until your next login, or `xcode-mcp-bridge start`.",

@@ -1,7 +1,6 @@
 /** The keys of an entry under `mcpServers`, for each kind of server. */
 import * as Schema from "effect/Schema";
-
-const WEEK_SECONDS = 7 * 24 * 60 * 60;
+import { maxCallTimeoutSeconds } from "./ServerSpec.ts";
 
 const between = (minimum: number, maximum: number, message: string) =>
   Schema.Int.check(Schema.isBetween({ minimum, maximum }, { message }));
@@ -15,7 +14,9 @@ const Word = Schema.Union([Schema.String, Schema.Number, Schema.Boolean]).check(
 const Globs = Schema.Array(Schema.NonEmptyString);
 
 const policy = {
-  callTimeoutSeconds: Schema.optionalKey(between(1, WEEK_SECONDS, `Expected 1 to ${WEEK_SECONDS}`)),
+  callTimeoutSeconds: Schema.optionalKey(
+    between(1, maxCallTimeoutSeconds, `Expected 1 to ${maxCallTimeoutSeconds}`),
+  ),
   allowTools: Schema.optionalKey(Globs),
   denyTools: Schema.optionalKey(Globs),
   allowSampling: Schema.optionalKey(Schema.Boolean),
@@ -29,7 +30,7 @@ const policy = {
 const pasted = {
   disabled: Schema.optionalKey(Schema.Boolean),
   timeout: Schema.optionalKey(
-    between(1000, WEEK_SECONDS * 1000, "Expected milliseconds. Or use callTimeoutSeconds"),
+    between(1000, maxCallTimeoutSeconds * 1000, "Expected milliseconds. Or use callTimeoutSeconds"),
   ),
   description: Schema.optionalKey(Schema.String),
   // Asking the user before a call stays the client's job.

@@ -39,6 +39,8 @@ export interface Policy {
   readonly broadcastLogs: boolean;
 }
 
+export const maxCallTimeoutSeconds = 7 * 24 * 60 * 60;
+
 export const defaultPolicy: Policy = {
   callTimeoutSeconds: 30 * 60,
   allowTools: [],

@@ -3,6 +3,7 @@ import type { Policy } from "./ServerSpec.ts";
 
 export const defaultHost = "127.0.0.1";
 export const defaultPort = 3811;
+export const maxPort = 65_535;
 
 export interface Settings {
   readonly host: string;

@@ -1,5 +1,6 @@
 /** Turns settings back into the command line of a service that runs unattended. */
 import * as Effect from "effect/Effect";
+import * as References from "effect/References";
 import { Home } from "../config/Home.ts";
 import { Problem } from "../config/Problem.ts";
 import { defaultPolicy } from "../config/ServerSpec.ts";
@@ -34,9 +35,10 @@ const otherOptions = ({ policy, command, ...settings }: Settings) => [
   ...(command.length > 0 ? ["--", ...command] : []),
 ];
 
-export const toArguments = (settings: Settings): ReadonlyArray<string> => [
+export const toArguments = (settings: Settings, logLevel = "Info"): ReadonlyArray<string> => [
   "--quiet",
   ...addressOptions(settings),
+  ...flag("log-level", logLevel.toLowerCase(), "info"),
   ...otherOptions(settings),
 ];
 
@@ -60,5 +62,6 @@ export const prepare = Effect.fnUntraced(function* (settings: Settings) {
   // Any word of a command may be a relative path. Nothing else depends on the current folder.
   const folder = settings.command.length > 0 ? process.cwd() : state;
   const { host, port } = settings;
-  return { servers, plan: { host, port, folder, args: toArguments(settings) } };
+  const args = toArguments(settings, yield* References.MinimumLogLevel);
+  return { servers, plan: { host, port, folder, args } };
 });

@@ -45,6 +45,13 @@ describe("in the background", () => {
     expect(JSON.parse(down.stdout).error.message).toContain("not running");
   });
 
+  test("the service gets the log level that start was given", async () => {
+    const user = await makeUser();
+    await user.run("start", "--port", user.port, "--log-level", "error");
+    expect(await user.answering()).toBeGreaterThan(0);
+    expect((await user.run("logs")).stdout).not.toContain("INFO");
+  });
+
   test("stop leaves alone a process that has since been given the recorded pid", async () => {
     const user = await makeUser({ asSelf: true });
     await user.run("start", "--port", user.port);

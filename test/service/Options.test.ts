@@ -2,7 +2,7 @@ import * as NodeServices from "@effect/platform-node/NodeServices";
 import { expect, it } from "@effect/vitest";
 import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
-import { vi } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { serveFlags, toSettings } from "../../src/cli/ServeFlags.ts";
 import * as Options from "../../src/service/Options.ts";
 
@@ -40,5 +40,25 @@ it.effect("a service meets a request for some of its options, but not for others
     expect(Options.areMetBy(yield* parse(["--port", "4000"]), args)).toBe(true);
     expect(Options.areMetBy(yield* parse(["--port", "4001"]), args)).toBe(false);
     expect(Options.areMetBy(yield* parse(["--require-token"]), args)).toBe(false);
+  }),
+);
+
+it.effect("a variable stands in for its flag, and the flag wins", () =>
+  Effect.gen(function* () {
+    onTestFinished(() => void vi.unstubAllEnvs());
+    vi.stubEnv("XCODE_MCP_BRIDGE_PORT", "4000");
+    vi.stubEnv("XCODE_MCP_BRIDGE_HOST", "");
+    vi.stubEnv("XCODE_MCP_BRIDGE_SERIAL", "TRUE");
+    vi.stubEnv("XCODE_MCP_BRIDGE_DENY_TOOL", "Run*, XcodeRM,");
+
+    expect(yield* parse([])).toMatchObject({
+      port: 4000,
+      host: "127.0.0.1",
+      policy: { serial: true, denyTools: ["Run*", "XcodeRM"] },
+    });
+    expect(yield* parse(["--port", "5000", "--no-serial", "--deny-tool", "A"])).toMatchObject({
+      port: 5000,
+      policy: { serial: false, denyTools: ["A"] },
+    });
   }),
 );

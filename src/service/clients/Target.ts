@@ -87,7 +87,9 @@ const askInstallation = Effect.fnUntraced(function* (address: Listener.Address) 
 });
 
 const choose = (servers: ReadonlyArray<Server>, wanted: string | undefined) => {
-  const server = servers.find(({ name, isDefault }) => (wanted ? name === wanted : isDefault));
+  const server = servers.find(({ name, isDefault }) =>
+    wanted === undefined ? isDefault : name === wanted,
+  );
   if (server !== undefined) return Effect.succeed(server);
   const names = servers.map(({ name }) => name).join(", ");
   return Effect.fail(
