@@ -6,6 +6,7 @@ import { type Client, clients, snippet } from "../config/ClientTable.ts";
 import { Problem } from "../config/Problem.ts";
 import * as Token from "../config/Token.ts";
 import * as Connecting from "../service/clients/Connecting.ts";
+import * as DirectEntries from "../service/clients/DirectEntries.ts";
 import * as Locations from "../service/clients/Locations.ts";
 import { wikiKeyHeader } from "../service/clients/Merging.ts";
 import * as Target from "../service/clients/Target.ts";
@@ -70,6 +71,12 @@ const print = Effect.fnUntraced(function* (chosen: ReadonlyArray<Client>, target
   for (const line of wikiAdvice(target)) yield* Console.error(line);
 });
 
+const warnOfProject = Effect.gen(function* () {
+  for (const entry of yield* DirectEntries.ofProject()) {
+    yield* Console.error(`${DirectEntries.describe(entry)} ${DirectEntries.projectFix}`);
+  }
+});
+
 const installed = Effect.filter(clients, (client) =>
   Effect.map(Locations.find(client), ({ isInstalled }) => isInstalled),
 ).pipe(
@@ -94,6 +101,7 @@ export const connect = Command.make(
       Connecting.connect(client, target),
     );
     if (done.length > 0) yield* Console.log(["", ...nextSteps(target, done)].join("\n"));
+    if (target.isXcode) yield* warnOfProject;
     yield* EachClient.failFor(failed, "connect");
   }),
 ).pipe(

@@ -3,6 +3,9 @@ import { stringify as stringifyToml } from "smol-toml";
 
 export type Entry = Readonly<Record<string, unknown>>;
 
+/** What clients call the key of a remote server's URL. */
+export const urlKeys = ["url", "serverUrl", "httpUrl"];
+
 /** How a client lists its servers. */
 export interface Layout {
   /** The keys that lead to the entries. */
@@ -28,14 +31,16 @@ export interface Client extends Layout {
   readonly marker?: string;
   /** The key under which each project has a section of its own, in the same file. */
   readonly projectsKey?: string;
+  /** Its file inside a project, from the project's folder. */
+  readonly projectFile?: string;
   /** A newer layout, for a file that already uses it. */
   readonly newer?: Layout;
   /** What is left for the user, beyond a restart. */
   readonly lastStep?: string;
 }
 
-const BUILD_SECONDS = 30 * 60;
-const BUILD_MILLISECONDS = BUILD_SECONDS * 1000;
+const buildSeconds = 30 * 60;
+const buildMillis = buildSeconds * 1000;
 
 const remote = (fields: Entry = {}, urlKey = "url", headersKey = "headers") => ({
   urlKey,
@@ -57,7 +62,8 @@ export const clients: ReadonlyArray<Client> = [
     movedBy: { variable: "CLAUDE_CONFIG_DIR", folder: "~" },
     marker: "~/.claude",
     projectsKey: "projects",
-    remote: remote({ type: "http", timeout: BUILD_MILLISECONDS }),
+    projectFile: ".mcp.json",
+    remote: remote({ type: "http", timeout: buildMillis }),
   },
   {
     ...usual,
@@ -70,16 +76,25 @@ export const clients: ReadonlyArray<Client> = [
     name: "Codex",
     format: "toml",
     files: ["~/.codex/config.toml"],
+    projectFile: ".codex/config.toml",
     movedBy: { variable: "CODEX_HOME", folder: "~/.codex" },
     section: ["mcp_servers"],
-    remote: remote({ tool_timeout_sec: BUILD_SECONDS }, "url", "http_headers"),
+    remote: remote({ tool_timeout_sec: buildSeconds }, "url", "http_headers"),
   },
-  { ...usual, id: "cursor", name: "Cursor", files: ["~/.cursor/mcp.json"], remote: remote() },
+  {
+    ...usual,
+    id: "cursor",
+    name: "Cursor",
+    files: ["~/.cursor/mcp.json"],
+    projectFile: ".cursor/mcp.json",
+    remote: remote(),
+  },
   {
     ...usual,
     id: "vscode",
     name: "VS Code",
     files: inAppFolder("Code/User/mcp.json"),
+    projectFile: ".vscode/mcp.json",
     section: ["servers"],
     remote: remote({ type: "http" }),
   },
@@ -88,15 +103,17 @@ export const clients: ReadonlyArray<Client> = [
     id: "gemini",
     name: "Gemini CLI",
     files: ["~/.gemini/settings.json"],
-    remote: remote({ type: "http", timeout: BUILD_MILLISECONDS }),
+    projectFile: ".gemini/settings.json",
+    remote: remote({ type: "http", timeout: buildMillis }),
   },
   {
     ...usual,
     id: "zed",
     name: "Zed",
     files: ["~/.config/zed/settings.json"],
+    projectFile: ".zed/settings.json",
     section: ["context_servers"],
-    remote: remote({ timeout: BUILD_SECONDS }),
+    remote: remote({ timeout: buildSeconds }),
   },
   {
     ...usual,
@@ -117,12 +134,13 @@ export const clients: ReadonlyArray<Client> = [
     id: "opencode",
     name: "opencode",
     files: ["~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc"],
+    projectFile: "opencode.json",
     movedBy: { variable: "XDG_CONFIG_HOME", folder: "~/.config" },
     section: ["mcp"],
-    remote: remote({ type: "remote", oauth: false, timeout: BUILD_MILLISECONDS }),
+    remote: remote({ type: "remote", oauth: false, timeout: buildMillis }),
     newer: {
       section: ["mcp", "servers"],
-      remote: remote({ type: "remote", oauth: false, timeout: { execution: BUILD_MILLISECONDS } }),
+      remote: remote({ type: "remote", oauth: false, timeout: { execution: buildMillis } }),
     },
   },
   {

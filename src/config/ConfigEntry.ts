@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Predicate from "effect/Predicate";
 import { resolve } from "node:path";
 import * as NodeUtil from "node:util";
+import { urlKeys } from "./ClientTable.ts";
 import * as DirectBridge from "./DirectBridge.ts";
 import * as EntrySchema from "./EntrySchema.ts";
 import * as Mistake from "./Mistake.ts";
@@ -23,7 +24,7 @@ const decode = (input: unknown): Effect.Effect<EntrySchema.Entry, Mistake.Mistak
   if (keys.type === "xcode") return Mistake.decode(EntrySchema.Xcode, input);
   if (keys.type === "wikijs") return Mistake.decode(EntrySchema.Wikijs, input);
 
-  const urlKey = ["url", "serverUrl", "httpUrl"].find((key) => key in keys);
+  const urlKey = urlKeys.find((key) => key in keys);
   if (urlKey !== undefined) {
     const text = `A remote server cannot be shared: add it to each client directly. For a Wiki.js, set "type": "wikijs".`;
     return Effect.fail(Mistake.at([urlKey], text));
@@ -116,8 +117,9 @@ const sourceOf = Effect.fnUntraced(function* (
   { settings, folder }: Surroundings,
 ) {
   if (entry.type === "wikijs") return yield* wikiSource(entry, settings);
-  if (entry.type !== "xcode")
+  if (entry.type !== "xcode") {
     return yield* preferXcode(yield* stdioSource(entry, folder), settings);
+  }
   const path = yield* pathAt("path", entry.path, folder);
   return { kind: "xcode", path: path ?? settings.xcodePath } satisfies Source;
 });

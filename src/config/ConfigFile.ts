@@ -14,14 +14,14 @@ import type { Settings } from "./Settings.ts";
 import * as TextFile from "./TextFile.ts";
 import * as Variables from "./Variables.ts";
 
-const FORMAT = 1;
-const MAX_MEGABYTES = 1;
-const MAX_SERVERS = 64;
+const formatVersion = 1;
+const maxMegabytes = 1;
+const maxServers = 64;
 
 const Document = Schema.Struct({
   mcpServers: Schema.Record(Schema.String, Schema.Unknown),
   default: Schema.optionalKey(Schema.String),
-  version: Schema.optionalKey(Schema.Literal(FORMAT)),
+  version: Schema.optionalKey(Schema.Literal(formatVersion)),
   $schema: Schema.optionalKey(Schema.String),
 });
 
@@ -42,8 +42,8 @@ const findRepeated = (node: Node): Jsonc.Member | undefined =>
 /** Comes before the other checks, which a later format would fail in confusing ways. */
 const checkFormat = (root: Node) => {
   const version = findNodeAtLocation(root, ["version"])?.value;
-  const text = `This file is for a later release, as this one reads version ${FORMAT}. Upgrade.`;
-  return Predicate.isNumber(version) && version > FORMAT
+  const text = `This file is for a later release, as this one reads version ${formatVersion}. Upgrade.`;
+  return Predicate.isNumber(version) && version > formatVersion
     ? Effect.fail(Mistake.at(["version"], text))
     : Effect.void;
 };
@@ -63,8 +63,8 @@ const interpret = Effect.fnUntraced(function* (root: Node, around: ConfigEntry.S
   const enabled = Jsonc.members(findNodeAtLocation(root, ["mcpServers"])).filter(
     ({ value }) => findNodeAtLocation(value, ["disabled"])?.value !== true,
   );
-  if (enabled.length > MAX_SERVERS) {
-    return yield* Mistake.at(["mcpServers"], `At most ${MAX_SERVERS} servers can be enabled.`);
+  if (enabled.length > maxServers) {
+    return yield* Mistake.at(["mcpServers"], `At most ${maxServers} servers can be enabled.`);
   }
 
   const servers: Array<ServerSpec> = [];
@@ -119,6 +119,6 @@ const parse = Effect.fnUntraced(function* (file: string, text: string, settings:
 
 /** `undefined` when there is no such file. */
 export const read = Effect.fnUntraced(function* (file: string, settings: Settings) {
-  const text = yield* TextFile.read(file, MAX_MEGABYTES);
+  const text = yield* TextFile.read(file, maxMegabytes);
   return text === undefined ? undefined : yield* parse(file, text, settings);
 });

@@ -64,8 +64,9 @@ export const load = Effect.fnUntraced(function* (
 
   const file = yield* fileOf(settings);
   const config = yield* ConfigFile.read(file, settings);
-  if (config !== undefined)
+  if (config !== undefined) {
     return yield* given ? ledBy(given, config, file) : asListed(config, file);
+  }
 
   if (settings.configFile !== undefined) {
     return yield* new Problem({

@@ -2,9 +2,8 @@
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
 import type { PlatformError } from "effect/PlatformError";
+import { MiB } from "../protocol/Limits.ts";
 import { Problem } from "./Problem.ts";
-
-const MEGABYTE = 1024 * 1024;
 
 /** The system's word for a failure, such as EACCES. */
 const causeOf = (error: PlatformError): string =>
@@ -24,7 +23,7 @@ export const readExactly = (file: string, maxMegabytes: number) =>
     const fs = yield* FileSystem;
     const { type, size } = yield* fs.stat(file);
     if (type !== "File") return yield* new Problem({ message: `${file} is not a regular file.` });
-    if (Number(size) > maxMegabytes * MEGABYTE) {
+    if (Number(size) > maxMegabytes * MiB) {
       return yield* new Problem({ message: `${file} is over the limit of ${maxMegabytes} MB.` });
     }
     return yield* decode(file, yield* fs.readFile(file));

@@ -15,9 +15,9 @@ export class PeerOwner extends Context.Service<
 >()("xcode-mcp-bridge/http/PeerOwner") {}
 
 /** A table that changes while it is read can skip rows, so one miss proves nothing. */
-const LOOKS = 4;
-const READING_TIMEOUT = "10 seconds";
-const MAX_WAITING = 4096;
+const looks = 4;
+const readingTimeout = "10 seconds";
+const maxWaiting = 4096;
 
 interface Question {
   readonly port: number;
@@ -40,14 +40,14 @@ const verdictsOf = (rows: ReadonlyArray<SocketTable.Row>) => {
 };
 
 export const make = Effect.fnUntraced(function* <R>(read: SocketTable.Reader<R>) {
-  const waiting = yield* Queue.bounded<Question>(MAX_WAITING);
+  const waiting = yield* Queue.bounded<Question>(maxWaiting);
 
   // One reading at a time answers all who asked before it began. An older one could name
   // whoever had the port before.
   const answerWaiting = Effect.gen(function* () {
     const questions = yield* Queue.takeAll(waiting);
     const rows = yield* read(new Set(questions.map(({ port }) => port))).pipe(
-      Effect.timeout(READING_TIMEOUT),
+      Effect.timeout(readingTimeout),
       Effect.catchCause((cause) =>
         Effect.as(Effect.logWarning("Cannot list the open connections", cause), []),
       ),
@@ -77,7 +77,7 @@ export const make = Effect.fnUntraced(function* <R>(read: SocketTable.Reader<R>)
 
   return PeerOwner.of({
     check: (socket) =>
-      Effect.repeat(look(socket), { times: LOOKS - 1, while: (verdict) => verdict === "unknown" }),
+      Effect.repeat(look(socket), { times: looks - 1, while: (verdict) => verdict === "unknown" }),
   });
 });
 

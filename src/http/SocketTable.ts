@@ -71,14 +71,20 @@ const parseLsof = (output: string): ReadonlyArray<Row> =>
   });
 
 /** Where macOS keeps it, which is on launchd's PATH but not on every user's. */
-const SYSTEM_LSOF = "/usr/sbin/lsof";
+const systemLsof = "/usr/sbin/lsof";
 
-/** Only root sees the sockets of other users this way. */
-export const lsof = Effect.fnUntraced(function* (ports: ReadonlySet<number>) {
+export const runLsof = Effect.fnUntraced(function* (...args: ReadonlyArray<string>) {
   const fs = yield* FileSystem;
-  const inSystem = yield* fs.exists(SYSTEM_LSOF).pipe(Effect.orElseSucceed(() => false));
-  const args = ["-nPw", `-iTCP:${[...ports].join(",")}`, "-Fpun"];
-  const { status, stdout, stderr } = yield* Program.output(inSystem ? SYSTEM_LSOF : "lsof", args);
+  const inSystem = yield* fs.exists(systemLsof).pipe(Effect.orElseSucceed(() => false));
+  return yield* Program.output(inSystem ? systemLsof : "lsof", ["-nPw", ...args]);
+});
+
+/**
+ * Asks by our port and reads each process's user, so that one run answers many connections.
+ * Only root sees the sockets of other users this way. To anyone else their owner is unknown.
+ */
+export const lsof = Effect.fnUntraced(function* (ports: ReadonlySet<number>) {
+  const { status, stdout, stderr } = yield* runLsof(`-iTCP:${[...ports].join(",")}`, "-Fpun");
   if (status === undefined) yield* Effect.logWarning(`Cannot run lsof: ${stderr}`);
   return parseLsof(stdout);
 });

@@ -2,8 +2,8 @@
 import { useState } from "preact/hooks";
 import type { ServerStatus, Status } from "../bridge/Status.ts";
 import { type Client, clients, snippet } from "../config/ClientTable.ts";
+import * as Served from "../config/Served.ts";
 import { Copyable } from "./Parts.tsx";
-import * as Wording from "./Wording.ts";
 
 interface Props {
   status: Status;
@@ -13,12 +13,10 @@ interface Props {
 const connectCommand = ({ isDefault, name }: ServerStatus, ...words: ReadonlyArray<string>) =>
   ["xcode-mcp-bridge connect", ...words, ...(isDefault ? [] : ["--server", name])].join(" ");
 
-const urlOf = ({ isDefault, name }: ServerStatus) =>
-  `${location.origin}${isDefault ? "" : `/${name}`}/mcp`;
+const urlOf = (server: ServerStatus) => Served.url(location.origin, server);
 
 const Entry = ({ client, status, server }: Props & { client: Client }) => {
   const isWiki = server.kind === "wikijs";
-  const name = server.name === "default" && Wording.isXcode(server) ? "xcode" : server.name;
   const headers = {
     ...(status.tokenRequired && { Authorization: "Bearer TOKEN" }),
     ...(isWiki && { "X-Wikijs-Token": "KEY" }),
@@ -28,7 +26,7 @@ const Entry = ({ client, status, server }: Props & { client: Client }) => {
   return (
     <>
       <Copyable label="the entry">
-        {snippet(client, name, { url: urlOf(server), headers, program })}
+        {snippet(client, Served.entryName(server), { url: urlOf(server), headers, program })}
       </Copyable>
       {status.tokenRequired && <p class="note">TOKEN is the text in the service's token file.</p>}
       {isWiki && <p class="note">KEY is your Wiki.js API key.</p>}

@@ -1,5 +1,6 @@
 /** A server's state in plain words, with the next step. */
 import type { ServerStatus } from "../bridge/Status.ts";
+import { isXcode } from "../config/Served.ts";
 import * as Api from "./Api.ts";
 import * as Format from "./Format.ts";
 import { ToneIcon } from "./Icon.tsx";
@@ -17,9 +18,7 @@ const consequenceOfReconnecting = (server: ServerStatus) => {
   if (server.kind === "wikijs") return "The bridge empties its cache and checks the wiki again.";
   const running = server.activeCount - server.waitingCount;
   return [
-    Wording.isXcode(server)
-      ? "Xcode will ask for your approval again."
-      : "Its process is replaced.",
+    isXcode(server) ? "Xcode will ask for your approval again." : "Its process is replaced.",
     running > 0 ? `${Format.count(running, "running call")} will fail.` : "",
     "Clients stay connected.",
   ].join(" ");

@@ -1,5 +1,6 @@
 /** What the page calls each state and outcome, and why it says a call is waiting. */
 import type { ActiveCall, FinishedCall, Outcome, ServerStatus } from "../bridge/Status.ts";
+import { isXcode } from "../config/Served.ts";
 
 export type Tone = "good" | "busy" | "attention" | "bad" | "quiet";
 
@@ -26,9 +27,6 @@ export const outcomes: Record<Outcome, Term> = {
   cancelled: { label: "Cancelled", tone: "quiet" },
   "timed-out": { label: "Timed out", tone: "bad" },
 };
-
-export const isXcode = ({ kind, serverName }: ServerStatus) =>
-  kind === "xcode" || serverName === "xcode-tools";
 
 /** A server from the command line is named "default", which says nothing. */
 export const titleOf = (server: ServerStatus) => {

@@ -9,11 +9,13 @@ import type { Settings } from "../config/Settings.ts";
 
 type Variables = Readonly<Record<string, string>>;
 
+const inBothCases = (name: string) => [name, name.toLowerCase()];
+
+export const proxyVariables = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].flatMap(inBothCases);
+
 const network = [
-  ...["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [
-    name,
-    name.toLowerCase(),
-  ]),
+  ...proxyVariables,
+  ...inBothCases("NO_PROXY"),
   "NODE_USE_ENV_PROXY",
   "NODE_USE_SYSTEM_CA",
   "NODE_EXTRA_CA_CERTS",
@@ -69,7 +71,8 @@ export const carryOver = Effect.fnUntraced(function* (wanted: {
   }
 
   const needed = wanted.servers.flatMap(({ source }) => neededBy[source.kind]);
-  const holdsPassword = (name: string) => /proxy$/i.test(name) && process.env[name]?.includes("@");
+  const holdsPassword = (name: string) =>
+    proxyVariables.includes(name) && process.env[name]?.includes("@");
   const plain = {
     PATH: lastingPath(process.env.PATH ?? "", wanted.nodeFolder),
     ...(yield* forHome),

@@ -1,12 +1,12 @@
 /** Who holds a port that the service wants. */
 import * as Effect from "effect/Effect";
 import { Problem } from "../config/Problem.ts";
-import * as Program from "../upstream/Program.ts";
+import { runLsof } from "../http/SocketTable.ts";
 import * as Listener from "./Listener.ts";
 
 /** Such as `python3 (pid 412)`. lsof shows only the user's own processes. */
 export const holder = (port: number) =>
-  Program.output("lsof", ["-nP", `-iTCP:${port}`, "-sTCP:LISTEN", "-Fpc"]).pipe(
+  runLsof(`-iTCP:${port}`, "-sTCP:LISTEN", "-Fpc").pipe(
     Effect.map(({ stdout }) => /^p(\d+)\nc(.*)$/m.exec(stdout)),
     Effect.map((match) => (match ? `${match[2]} (pid ${match[1]})` : undefined)),
   );

@@ -1,5 +1,6 @@
 /** The service's status, for a terminal. */
 import type { ActiveCall, FinishedCall, ServerStatus, Status } from "../bridge/Status.ts";
+import * as Served from "../config/Served.ts";
 
 const listedAtMost = 10;
 const recentShown = 3;
@@ -21,9 +22,6 @@ const span = (milliseconds: number) => {
 export const stateName = ({ state }: ServerStatus) =>
   state.name.replaceAll("-", " ").replace("xcode", "Xcode");
 
-export const urlOf = (origin: string, server: ServerStatus) =>
-  server.isDefault ? `${origin}/mcp` : `${origin}/${server.name}/mcp`;
-
 const row = (label: string, values: ReadonlyArray<string>) =>
   values.map((value, index) => `  ${(index === 0 ? label : "").padEnd(10)}${printable(value)}`);
 
@@ -42,9 +40,15 @@ const activeCall = (call: ActiveCall, now: number) => {
 const finishedCall = (call: FinishedCall, now: number) =>
   `${call.name} for ${call.client}: ${call.outcome}, ${span(now - call.endedAt)} ago`;
 
+const restarts = (server: ServerStatus, now: number) => {
+  const last = server.restarts.at(-1);
+  return last
+    ? [`${server.restartCount}, the last ${span(now - last.at)} ago: ${last.reason}`]
+    : [];
+};
+
 const describeServer = (server: ServerStatus, { url, now }: Status) => {
   const { state, child } = server;
-  const lastRestart = server.restarts.toSorted((a, b) => a.at - b.at).at(-1);
   const clients = server.clients.map((client) => `${client.name} (${client.transport})`);
   const active = server.active.map((call) => activeCall(call, now));
   const recent = server.recent.slice(-recentShown).map((call) => finishedCall(call, now));
@@ -52,17 +56,10 @@ const describeServer = (server: ServerStatus, { url, now }: Status) => {
     `${server.name}: ${stateName(server)} (${span(now - state.since)})`,
     ...row("Why", state.name === "ready" ? [] : [state.cause]),
     ...row("Next", state.nextStep ? [state.nextStep] : []),
-    ...row("URL", [urlOf(url, server)]),
+    ...row("URL", [Served.url(url, server)]),
     ...row("Tools", [String(server.tools.length)]),
     ...row("Child", child ? [`pid ${child.pid}, up ${span(now - child.startedAt)}`] : []),
-    ...row(
-      "Restarts",
-      lastRestart
-        ? [
-            `${server.restartCount}, the last ${span(now - lastRestart.at)} ago: ${lastRestart.reason}`,
-          ]
-        : [],
-    ),
+    ...row("Restarts", restarts(server, now)),
     ...row("Clients", server.clientCount === 0 ? ["none"] : some(clients, server.clientCount)),
     ...row("Calls", some(active, server.activeCount)),
     ...row("Recent", recent),
@@ -80,13 +77,13 @@ export const render = (status: Status): string => {
 
 /** One line a server, for after a start. */
 export const summary = ({ url, servers }: Status): ReadonlyArray<string> => {
-  const width = Math.max(...servers.map((server) => urlOf(url, server).length));
+  const width = Math.max(...servers.map((server) => Served.url(url, server).length));
   return servers.map((server) => {
     const { name, state, tools } = server;
     const detail =
       state.name === "ready"
         ? `ready, ${count(tools.length, "tool")}`
         : `${state.cause} ${state.nextStep ?? ""}`;
-    return printable(`  ${urlOf(url, server).padEnd(width)}  ${name}: ${detail}`).trimEnd();
+    return printable(`  ${Served.url(url, server).padEnd(width)}  ${name}: ${detail}`).trimEnd();
   });
 };

@@ -26,7 +26,6 @@ const image = (alt: string, src: string) => `![${alt}](${src.startsWith("data:")
 const opening = (name: string, attributes: string): string => {
   if (/^h[1-6]$/.test(name)) return `\n\n${"#".repeat(Number(name[1]))} `;
   if (name === "pre") return "\n```\n";
-
   if (name === "br" || name === "tr") return "\n";
   if (name === "td" || name === "th") return "| ";
   if (name === "img") return image(attribute(attributes, "alt"), attribute(attributes, "src"));
@@ -49,8 +48,10 @@ const marker = () => {
       listDepth = Math.max(0, listDepth + (slash ? -1 : 1));
       return listDepth === 0 ? "\n" : "";
     }
-    if (name === "li" && !slash)
-      return `\n${"  ".repeat(clamp(listDepth - 1, { minimum: 0, maximum: 8 }))}- `;
+    if (name === "li" && !slash) {
+      const indent = "  ".repeat(clamp(listDepth - 1, { minimum: 0, maximum: 8 }));
+      return `\n${indent}- `;
+    }
     if (name !== "a") return slash ? closing(name) : opening(name, attributes);
     if (slash) return href && `](${href})`;
     href = attribute(attributes, "href");

@@ -124,8 +124,9 @@ export const run = Effect.fnUntraced(function* (
   range: Paging.Range,
 ) {
   const query = Query.parse(text);
-  if (query.terms.length === 0)
+  if (query.terms.length === 0) {
     return yield* WikiError.refused("Give at least one word to search for.");
+  }
 
   const [visible, suggested] = yield* Effect.all([Catalog.all, engineHits(text)], {
     concurrency: 2,

@@ -20,7 +20,6 @@ export interface Shelf {
   readonly get: (entry: Entry) => Text | undefined;
   /** Keeps nothing once the budget is spent. */
   readonly set: (entry: Entry, text: Text) => void;
-
   /** Drops the pages that the key no longer sees. */
   readonly keepOnly: (entries: ReadonlyArray<Entry>) => void;
   /** Held while reading, so that searches at the same time fetch a page once. */

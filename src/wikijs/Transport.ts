@@ -6,7 +6,6 @@ import * as HttpBody from "effect/http/HttpBody";
 import * as HttpClient from "effect/http/HttpClient";
 import type { HttpClientError } from "effect/http/HttpClientError";
 import * as HttpClientRequest from "effect/http/HttpClientRequest";
-
 import type * as Redacted from "effect/Redacted";
 import * as Schema from "effect/Schema";
 import * as Semaphore from "effect/Semaphore";
@@ -75,8 +74,9 @@ export const make = Effect.fnUntraced(function* (base: string) {
     );
     const { status, headers } = response;
     if (status >= 300 && status < 400) return yield* redirected(headers.location ?? "elsewhere");
-    if (status >= 502 && status <= 504)
+    if (status >= 502 && status <= 504) {
       return yield* unreachable(`is unavailable (HTTP ${status})`);
+    }
     return { status, body: method === "HEAD" ? "" : yield* readBody(response.stream) };
   }, Effect.scoped);
 

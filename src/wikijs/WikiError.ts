@@ -11,7 +11,7 @@ export class WikiError extends Data.TaggedError("WikiError")<{
 const because = (reason: WikiError["reason"]) => (message: string) =>
   new WikiError({ reason, message });
 
-export const badKey = because("bad-key");
+const badKey = because("bad-key");
 export const missing = because("missing");
 export const refused = because("refused");
 export const unreachable = because("unreachable");
@@ -59,8 +59,9 @@ const pageRuleDenials = [6007, 6008, 6009, 6010, 6011, 6012, 6013];
 export const fromReport = ({ code = 1, message, slug }: Report, needs: string): WikiError => {
   if (code === signInRequired || message === "Unauthorized") return unrecognisedKey();
   if (pageRuleDenials.includes(code) || message === "Forbidden") return denied(needs);
-  if (code === pageNotFound)
+  if (code === pageNotFound) {
     return missing("The page no longer exists. Look for it with list_pages.");
+  }
   if (pathTaken.includes(code)) return refused("A page already has that path. Choose another.");
   const name = slug !== undefined && /^\w{1,60}$/.test(slug) ? ` (${slug})` : "";
   return unexpected(`Wiki.js reported an internal error${name}. The wiki's log may say more.`);

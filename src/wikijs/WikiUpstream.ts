@@ -11,7 +11,6 @@ import type { WikijsSource } from "../config/ServerSpec.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import type { Call, Upstream } from "../upstream/Upstream.ts";
-
 import * as Health from "./Health.ts";
 import * as Limits from "./Limits.ts";
 import * as Session from "./Session.ts";

@@ -110,8 +110,9 @@ export const update = Effect.fnUntraced(function* (
 export const claim = Effect.fnUntraced(function* (wanted: Address.Place, forPage?: number) {
   const place = { locale: wanted.locale.toLowerCase(), path: Address.trim(wanted.path) };
   const objection = Address.objection(place.path);
-  if (objection)
+  if (objection) {
     return yield* WikiError.refused(`Choose another path than "${place.path}": ${objection}.`);
+  }
 
   const locales = yield* Session.query(Operations.locales, undefined);
   const installed = locales.filter(({ isInstalled }) => isInstalled).map(({ code }) => code);

@@ -95,6 +95,22 @@ test("it finds each fault of a badly set up Mac, and gives away no secret", asyn
   expect(report.text).not.toContain(user.home);
 });
 
+test("it and connect name a direct entry in the current project, and leave the file alone", async () => {
+  const user = await makeUser({ asSelf: true });
+  const file = join(user.project, ".mcp.json");
+  const text = JSON.stringify({ mcpServers: { apple: { command: "xcrun", args: ["mcpbridge"] } } });
+  writeFileSync(file, text);
+  const entry = 'Claude Code runs mcpbridge itself ("apple" in ./.mcp.json)';
+
+  const connected = await user.run("connect", "claude-code", "--port", user.port);
+  expect(connected).toMatchObject({ status: 0, stderr: expect.stringContaining(entry) });
+  expect((await examine(user, {}, "--port", user.port)).clients).toMatchObject({
+    ...finding("warn", entry),
+    fix: expect.stringContaining("by hand"),
+  });
+  expect(readFileSync(file, "utf8")).toBe(text);
+});
+
 test("it finds an outdated service, a failing server, a missing file and a failing job", async () => {
   const user = await makeUser();
   const current = readFileSync(user.script, "utf8");

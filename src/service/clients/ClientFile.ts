@@ -12,7 +12,7 @@ import * as JsonFormat from "./JsonFormat.ts";
 import * as TomlFormat from "./TomlFormat.ts";
 
 /** Claude Code keeps history in its file, which can grow to tens of megabytes. */
-export const MAX_MEGABYTES = 64;
+export const maxMegabytes = 64;
 
 export interface ClientFile {
   readonly client: Client;
@@ -34,7 +34,7 @@ export const open = Effect.fnUntraced(function* (client: Client, file: string) {
     new Problem({ message: `${file}${what}. It was left untouched: fix it and try again.` });
 
   const format = client.format === "toml" ? TomlFormat.format : JsonFormat.format;
-  const original = yield* TextFile.readExactly(file, MAX_MEGABYTES);
+  const original = yield* TextFile.readExactly(file, maxMegabytes);
   const text = TextFile.withoutByteOrderMark(original ?? "");
   const data = yield* Effect.fromResult(parse(format, text)).pipe(
     Effect.mapError(({ line, reason }) => broken(`, line ${line}: ${reason}`)),

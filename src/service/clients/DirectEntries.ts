@@ -1,6 +1,6 @@
 /** Clients that still start mcpbridge themselves, and so keep raising Xcode's dialog. */
 import * as Effect from "effect/Effect";
-import type { FileSystem } from "effect/FileSystem";
+import { resolve } from "node:path";
 import { type Client, clients } from "../../config/ClientTable.ts";
 import * as ClientFile from "./ClientFile.ts";
 import * as Entries from "./Entries.ts";
@@ -20,17 +20,34 @@ const inFile = (client: Client, file: string) =>
     Effect.map((found) =>
       found
         .filter(({ entry }) => Entries.isDirect(entry) && !Entries.isOff(entry))
-        .map(({ name }) => ({ client: client.name, file, entry: name })),
+        .map(({ name }): DirectEntry => ({ client: client.name, file, entry: name })),
     ),
   );
 
-export const find: Effect.Effect<ReadonlyArray<DirectEntry>, never, FileSystem> = Effect.gen(
-  function* () {
-    const found: Array<DirectEntry> = [];
-    for (const client of clients) {
-      const { existing } = yield* Locations.find(client);
-      for (const file of existing) found.push(...(yield* inFile(client, file)));
-    }
-    return found;
-  },
-);
+const among = Effect.fnUntraced(function* (
+  choose: (client: Client, userFiles: ReadonlyArray<string>) => ReadonlyArray<string>,
+) {
+  const found: Array<DirectEntry> = [];
+  for (const client of clients) {
+    const { existing } = yield* Locations.find(client);
+    for (const file of choose(client, existing)) found.push(...(yield* inFile(client, file)));
+  }
+  return found;
+});
+
+/** Those that `connect` replaces. */
+export const ofUser = () => among((_client, userFiles) => userFiles);
+
+/** Those in the current folder. A team may share these files, so `connect` leaves them alone. */
+export const ofProject = () =>
+  among(({ projectFile }, userFiles) =>
+    // In the home folder, a project's file can be the user's own.
+    projectFile === undefined || userFiles.includes(resolve(projectFile))
+      ? []
+      : [`./${projectFile}`],
+  );
+
+export const describe = ({ client, file, entry }: DirectEntry): string =>
+  `${client} runs mcpbridge itself (${JSON.stringify(entry)} in ${file}), so Xcode keeps asking.`;
+
+export const projectFix = "Remove that entry by hand: `connect` does not change a project's files.";

@@ -8,7 +8,7 @@ import { Problem } from "../../config/Problem.ts";
 import * as TextFile from "../../config/TextFile.ts";
 import { type Path, samePath } from "./Format.ts";
 
-const MAX_MEGABYTES = 16;
+const maxMegabytes = 16;
 
 const Written = Schema.Struct({
   path: Schema.Array(Schema.String),
@@ -37,7 +37,7 @@ const location = Home.useSync(({ state }) => join(state, "connections.json"));
 
 const readAll = Effect.gen(function* () {
   const file = yield* location;
-  const text = yield* TextFile.read(file, MAX_MEGABYTES);
+  const text = yield* TextFile.read(file, maxMegabytes);
   if (text === undefined) return {};
   const message = `${file}, the record of earlier connections, is damaged or from a later release. Upgrade, or delete it; \`disconnect\` then cannot bring back replaced entries.`;
   const { files } = yield* Schema.decodeEffect(Stored)(text).pipe(

@@ -1,10 +1,9 @@
 /** Points an entry at the service, and keeps what the user set in it: filters, keys, approvals. */
 import * as Predicate from "effect/Predicate";
 import { createHash } from "node:crypto";
-import { type Entry, entryFor, type Layout } from "../../config/ClientTable.ts";
+import { type Entry, entryFor, type Layout, urlKeys } from "../../config/ClientTable.ts";
 import * as Entries from "./Entries.ts";
 import type * as Ledger from "./Ledger.ts";
-import { urlKeys } from "./Ownership.ts";
 import type { Target } from "./Target.ts";
 
 export const wikiKeyHeader = "X-Wikijs-Token";

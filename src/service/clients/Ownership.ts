@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect";
 import * as Option from "effect/Option";
 import * as Predicate from "effect/Predicate";
-import type { Entry } from "../../config/ClientTable.ts";
+import { type Entry, urlKeys } from "../../config/ClientTable.ts";
 import * as Product from "../../config/Product.ts";
 import { isLoopback, originOf } from "../../config/Settings.ts";
 import * as Installation from "../Installation.ts";
@@ -39,8 +39,6 @@ export interface Ours extends Entries.Found {
   readonly written: Ledger.Written | undefined;
 }
 
-export const urlKeys = ["url", "serverUrl", "httpUrl"];
-
 const byUrl = (entry: Entry, isOurHost: (url: URL) => boolean): Destination | undefined => {
   const text = urlKeys.map((key) => entry[key]).find(Predicate.isString);
   if (text === undefined || !URL.canParse(text)) return undefined;
@@ -59,14 +57,8 @@ const byProgram = (entry: Entry, service: Service, isRecorded: boolean) => {
   const portFlag = /--port[ =](\d+)/;
   const port = Number(portFlag.exec(args)?.[1] ?? service.installedPort);
   // The server's name is all that is left, with or without its flag.
-  return {
-    port,
-    server:
-      args
-        .replace(portFlag, "")
-        .replace(/--server[ =]/, "")
-        .trim() || undefined,
-  };
+  const rest = args.replace(portFlag, "").replace(/--server[ =]/, "");
+  return { port, server: rest.trim() || undefined };
 };
 
 /** Those that lead to the service's port, and those that still lead where `connect` sent them. */

@@ -8,20 +8,17 @@ import { Home } from "../../config/Home.ts";
 import * as PrivateFile from "../../config/PrivateFile.ts";
 import { Problem } from "../../config/Problem.ts";
 import * as TextFile from "../../config/TextFile.ts";
-import { type ClientFile, MAX_MEGABYTES } from "./ClientFile.ts";
+import { type ClientFile, maxMegabytes } from "./ClientFile.ts";
 
-const BACKUPS_PER_CLIENT = 5;
+const backupsPerClient = 5;
 
 export const backupFolder = Home.useSync(({ state }) => join(state, "backups"));
 
 const backUp = Effect.fnUntraced(function* ({ client, file }: ClientFile, original: string) {
-  const fs = yield* FileSystem;
   const folder = join(yield* backupFolder, client.id);
   const time = new Date(yield* Clock.currentTimeMillis).toISOString().replaceAll(":", "");
   yield* PrivateFile.write(join(folder, `${time}-${basename(file)}`), original);
-
-  const outdated = (yield* fs.readDirectory(folder)).toSorted().slice(0, -BACKUPS_PER_CLIENT);
-  for (const name of outdated) yield* fs.remove(join(folder, name));
+  yield* PrivateFile.keepNewest(folder, backupsPerClient);
 });
 
 const refuse = (file: string, why: string) =>
@@ -31,7 +28,7 @@ const isLink = (file: string) => FileSystem.use((fs) => Effect.isSuccess(fs.read
 
 /** A running client, Claude Code above all, may have saved the file since it was read. */
 const ensureUnchanged = Effect.fnUntraced(function* ({ file, original }: ClientFile) {
-  if ((yield* TextFile.readExactly(file, MAX_MEGABYTES)) === original) return;
+  if ((yield* TextFile.readExactly(file, maxMegabytes)) === original) return;
   return yield* refuse(file, "another program changed it just now. Try again.");
 });
 

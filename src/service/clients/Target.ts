@@ -2,11 +2,10 @@
 import * as Effect from "effect/Effect";
 import * as Option from "effect/Option";
 import * as Redacted from "effect/Redacted";
-import type { ServerStatus } from "../../bridge/Status.ts";
 import type { Endpoint } from "../../config/ClientTable.ts";
 import * as Home from "../../config/Home.ts";
 import { Problem } from "../../config/Problem.ts";
-import * as Product from "../../config/Product.ts";
+import * as Served from "../../config/Served.ts";
 import { defaultPolicy } from "../../config/ServerSpec.ts";
 import * as Servers from "../../config/Servers.ts";
 import { needsToken, type Settings } from "../../config/Settings.ts";
@@ -17,12 +16,10 @@ import * as Installation from "../Installation.ts";
 import * as Listener from "../Listener.ts";
 import * as Ownership from "./Ownership.ts";
 
-type Server = Pick<ServerStatus, "name" | "kind" | "isDefault" | "serverName">;
-
 export interface Target {
   readonly service: Ownership.Service;
   readonly isRunning: boolean;
-  readonly server: Server;
+  readonly server: Served.Served;
   readonly isXcode: boolean;
   readonly otherServers: ReadonlyArray<string>;
   /** For a new entry. */
@@ -77,7 +74,7 @@ const askInstallation = Effect.fnUntraced(function* (address: Listener.Address) 
   const { servers, defaultName } = yield* Servers.load(settings);
   const token = needsToken(settings) ? yield* Token.readOrCreate : undefined;
   return {
-    servers: servers.map(({ name, source }): Server => ({
+    servers: servers.map(({ name, source }): Served.Served => ({
       name,
       kind: source.kind,
       isDefault: name === defaultName,
@@ -86,7 +83,7 @@ const askInstallation = Effect.fnUntraced(function* (address: Listener.Address) 
   };
 });
 
-const choose = (servers: ReadonlyArray<Server>, wanted: string | undefined) => {
+const choose = (servers: ReadonlyArray<Served.Served>, wanted: string | undefined) => {
   const server = servers.find(({ name, isDefault }) =>
     wanted === undefined ? isDefault : name === wanted,
   );
@@ -114,18 +111,16 @@ export const find = Effect.fnUntraced(function* (wish: Wish) {
   const isRunning = (yield* Listener.identify(address))._tag !== "Nobody";
   const known = isRunning ? yield* askService(wish.port) : yield* askInstallation(address);
   const server = yield* choose(known.servers, Option.getOrUndefined(wish.server));
-  const isXcode = server.kind === "xcode" || server.serverName === "xcode-tools";
-  // "default" would tell an agent nothing about the tools that bear it.
-  const usualName = server.name !== "default" ? server.name : isXcode ? "xcode" : Product.name;
 
   return {
     service,
     isRunning,
     server,
-    isXcode,
+    isXcode: Served.isXcode(server),
     otherServers: known.servers.flatMap(({ name }) => (name === server.name ? [] : [name])),
-    entryName: Option.getOrElse(wish.name, () => usualName),
-    url: `${service.origin}${Option.isSome(wish.server) ? `/${server.name}` : ""}/mcp`,
+    entryName: Option.getOrElse(wish.name, () => Served.entryName(server)),
+    // A server that was asked for by name stays the one meant when the default changes.
+    url: Served.url(service.origin, { ...server, isDefault: Option.isNone(wish.server) }),
     program: yield* programFor(service, wish),
     authorization: known.authorization,
   } satisfies Target;

@@ -1,24 +1,21 @@
 /** Checks of what keeps a client from reaching the service. */
 import * as Effect from "effect/Effect";
 import * as DirectEntries from "../clients/DirectEntries.ts";
+import { proxyVariables } from "../Environment.ts";
 import * as Check from "./Check.ts";
+
+const connectFix = "Run `xcode-mcp-bridge connect`, which replaces that entry.";
 
 export const directEntries = Effect.gen(function* () {
   const check = Check.named("clients");
-  const entries = yield* DirectEntries.find;
-  if (entries.length === 0) return [check.ok("None is set up to run mcpbridge itself.")];
-  return entries.map(({ client, file, entry }) =>
-    check.warn(
-      `${client} runs mcpbridge itself ("${entry}" in ${file}), so Xcode keeps asking.`,
-      "Run `xcode-mcp-bridge connect`, which replaces that entry.",
-    ),
-  );
+  const warn = (fix: string) => (entry: DirectEntries.DirectEntry) =>
+    check.warn(DirectEntries.describe(entry), fix);
+  const warnings = [
+    ...(yield* DirectEntries.ofUser()).map(warn(connectFix)),
+    ...(yield* DirectEntries.ofProject()).map(warn(DirectEntries.projectFix)),
+  ];
+  return warnings.length > 0 ? warnings : [check.ok("None is set up to run mcpbridge itself.")];
 });
-
-const proxyVariables = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].flatMap((name) => [
-  name,
-  name.toLowerCase(),
-]);
 
 /** Names the variables only, since a proxy's URL may hold a password. */
 export const proxy = (environment: NodeJS.ProcessEnv, origin: string) => {

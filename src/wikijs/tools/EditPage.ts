@@ -33,16 +33,17 @@ const Edit = Schema.Struct({
 
 const objection = (edit: typeof Edit.Type): string | undefined => {
   const { oldText, newText, content, title, description, tags, isPublished } = edit;
-  if ((oldText === undefined) !== (newText === undefined))
+  if ((oldText === undefined) !== (newText === undefined)) {
     return "Give oldText and newText together.";
-  if (content !== undefined && oldText !== undefined)
+  }
+  if (content !== undefined && oldText !== undefined) {
     return "Give either content, or oldText and newText.";
+  }
   if (content !== undefined && edit.revision === undefined) {
     return "Replacing the whole text needs the revision from get_page, so that no one else's change is lost.";
   }
-  if (
-    [oldText, content, title, description, tags, isPublished].every((given) => given === undefined)
-  ) {
+  const changes = [oldText, content, title, description, tags, isPublished];
+  if (changes.every((given) => given === undefined)) {
     return "Give something to change: oldText and newText, content, title, description, tags or isPublished.";
   }
   return undefined;

@@ -32,10 +32,10 @@ it("lists the enabled entries that start mcpbridge, and passes over a broken fil
     writeFileSync(join(home, file), text);
   }
 
-  expect(await Effect.runPromise(Effect.provide(DirectEntries.find, NodeFileSystem.layer))).toEqual(
-    [
-      { client: "Claude Code", file: join(home, ".claude.json"), entry: "local" },
-      { client: "Zed", file: join(home, ".config/zed/settings.json"), entry: "old" },
-    ],
-  );
+  expect(
+    await Effect.runPromise(Effect.provide(DirectEntries.ofUser(), NodeFileSystem.layer)),
+  ).toEqual([
+    { client: "Claude Code", file: join(home, ".claude.json"), entry: "local" },
+    { client: "Zed", file: join(home, ".config/zed/settings.json"), entry: "old" },
+  ]);
 });
