@@ -13,6 +13,9 @@ export type Token = Redacted.Redacted<string>;
 
 export const path = Home.useSync((home) => join(home.state, "token"));
 
+export const fitsInHeader = (token: Token): boolean =>
+  /^[!-~]{1,8192}$/.test(Redacted.value(token));
+
 export const read = Effect.gen(function* () {
   const fs = yield* FileSystem;
   const text = yield* fs.readFileString(yield* path).pipe(Effect.orElseSucceed(() => ""));
@@ -20,10 +23,15 @@ export const read = Effect.gen(function* () {
 });
 
 export const readOrCreate = Effect.gen(function* () {
-  const existing = yield* read;
-  if (Option.isSome(existing)) return existing.value;
-
   const file = yield* path;
+  const existing = yield* read;
+  if (Option.isSome(existing)) {
+    if (fitsInHeader(existing.value)) return existing.value;
+    return yield* new Problem({
+      message: `${file} must hold one word of plain ASCII, since it goes in a header. Delete the file to get a new token.`,
+    });
+  }
+
   const token = randomBytes(32).toString("base64url");
   yield* PrivateFile.write(file, `${token}\n`).pipe(
     Effect.mapError(

@@ -3,6 +3,7 @@ import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Redacted from "effect/Redacted";
 import { createHash } from "node:crypto";
+import { fitsInHeader } from "../config/Token.ts";
 import * as GraphQl from "./GraphQl.ts";
 import * as Limits from "./Limits.ts";
 import * as Operations from "./Operations.ts";
@@ -25,15 +26,13 @@ export class Session extends Context.Service<
 export const fingerprint = (key: Key): string =>
   createHash("sha256").update(Redacted.value(key)).digest("base64");
 
-const fitsInHeader = /^[!-~]{1,8192}$/;
-
 /** Has the wiki confirm the key, on every call, so that a bad one never reads as Guest or from a cache. */
 export const open = Effect.fnUntraced(function* (
   transport: Transport,
   key: Key,
   progress: Session["Service"]["progress"],
 ) {
-  if (!fitsInHeader.test(Redacted.value(key))) return yield* WikiError.unrecognisedKey();
+  if (!fitsInHeader(key)) return yield* WikiError.unrecognisedKey();
   const ask = GraphQl.client(transport, key);
   const [, config] = yield* Effect.all(
     [ask(Operations.profile, undefined), ask(Operations.localeConfig, undefined)],

@@ -1,12 +1,12 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { startBridge } from "../support/bridge.ts";
+import { launch, startBridge } from "../support/bridge.ts";
 import { connect, transports } from "../support/clients.ts";
 import { inRepository } from "../support/service.mjs";
-import { makeSimulator } from "../support/simulator.ts";
+import { makeSimulator, scratchFolder } from "../support/simulator.ts";
 import { isRoot } from "../support/user.ts";
 import { visit, visitAll } from "../support/visitor.mjs";
 
@@ -146,13 +146,22 @@ describe.each(["--require-token", "--host 0.0.0.0"])("with %s", (flags) => {
 
 describe("the token", () => {
   it("is in a file for the user alone, differs between homes and outlasts a restart", async () => {
-    const [bridge, other] = [await start("--require-token"), await start()];
+    const [bridge, other] = await Promise.all([start("--require-token"), start()]);
     expect(statSync(bridge.tokenFile).mode & 0o777).toBe(0o600);
     expect(bridge.token).toMatch(/^[\w-]{43}$/);
     expect(bridge.token).not.toBe(other.token);
 
     const { port } = await bridge.restart();
     expect((await visit(port, requestFor("GET /status", bridge.bearer))).status).toBe(200);
+  });
+
+  it("is refused at the start if no header could carry it", async () => {
+    const home = scratchFolder();
+    writeFileSync(join(home, "token"), "my pass phrase\n");
+    const { code, stderr } = await launch(["--port", "0"], { home }).exited;
+    expect(code).toBe(1);
+    expect(stderr).toContain("token must hold one word");
+    expect(stderr).not.toContain("phrase");
   });
 
   it("serves every transport, and reaches no log, other file, status or server", async () => {

@@ -109,6 +109,12 @@ test("it and connect name a direct entry in the current project, and leave the f
     fix: expect.stringContaining("by hand"),
   });
   expect(readFileSync(file, "utf8")).toBe(text);
+
+  // The user's own file counts once, even when it is the project's as well.
+  rmSync(join(user.home, ".claude.json"));
+  symlinkSync(file, join(user.home, ".claude.json"));
+  const { text: report } = await examine(user, {}, "--port", user.port);
+  expect(report.match(/in \S+\.json\)/g)).toEqual(["in ~/.claude.json)"]);
 });
 
 test("it finds an outdated service, a failing server, a missing file and a failing job", async () => {

@@ -21,7 +21,7 @@ export interface ClientOptions {
   env?: Record<string, string>;
 }
 
-export const stdioCommand = (bridge: RunningBridge, { server, env }: ClientOptions = {}) => ({
+const stdioCommand = (bridge: RunningBridge, { server, env }: ClientOptions = {}) => ({
   command: process.execPath,
   args: [bundle, "stdio", "--port", String(bridge.port), ...(server ? ["--server", server] : [])],
   env: { XCODE_MCP_BRIDGE_HOME: bridge.home, ...env },

@@ -7,7 +7,7 @@ import { onTestFinished } from "vitest";
 import { modernRevision, toLine } from "./messages.ts";
 import { until } from "./waiting.ts";
 
-export const acceptBoth = { accept: "application/json, text/event-stream" };
+const acceptBoth = { accept: "application/json, text/event-stream" };
 
 /** The messages that a client has been sent, in order. */
 export class Inbox {

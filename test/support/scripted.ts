@@ -11,7 +11,7 @@ import { toLine } from "./messages.ts";
 import { inRepository } from "./service.mjs";
 import { until } from "./waiting.ts";
 
-export const textResult = (text: string) => ({ content: [{ type: "text", text }] });
+const textResult = (text: string) => ({ content: [{ type: "text", text }] });
 
 export async function makeScripted({ stubborn = false, onEnd = onTestFinished } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "scripted-"));

@@ -55,18 +55,23 @@ function provideNode(bin: string, identity: object) {
   return node;
 }
 
-function installLaunchctl(root: string, node: string, settings: object) {
-  const [folder, script] = [join(root, "launchd"), join(root, "launchctl.mjs")];
-  fs.mkdirSync(folder);
-  // Bundled, because the other user may not be able to read the repository.
+let launchctlSource: string | undefined;
+
+/** Bundled, because the other user may not be able to read the repository. */
+const bundleLaunchctl = () =>
   buildSync({
     entryPoints: [inRepository("test/fixtures/launchctl/main.mjs")],
-    outfile: script,
+    write: false,
     bundle: true,
     platform: "node",
     format: "esm",
     banner: { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' },
-  });
+  }).outputFiles[0].text;
+
+function installLaunchctl(root: string, node: string, settings: object) {
+  const [folder, script] = [join(root, "launchd"), join(root, "launchctl.mjs")];
+  fs.mkdirSync(folder);
+  fs.writeFileSync(script, (launchctlSource ??= bundleLaunchctl()));
   writeScript(join(root, "bin/launchctl"), `${exec([node, script, folder])} "$@"`);
 
   const state = stateIn(folder);
@@ -156,6 +161,8 @@ export async function makeUser(options: UserOptions = {}) {
   };
 
   onTestFinished(async () => {
+    const hasService = fs.existsSync(join(state, "installation.json")) || launchd.get("job");
+    if (!hasService) return;
     fs.cpSync(inRepository("dist/main.js"), (user.script = join(root, "cleanup.mjs")));
     await user.run("uninstall");
   });

@@ -32,7 +32,7 @@ async function launch(executable: string, args: string[], stateFolder: string) {
 }
 
 /** `path` ends in `.app`. Its mcpbridge is the simulator, with its journal in `stateFolder`. */
-export function makeXcodeApp(path: string, stateFolder: string, options: SimulatorOptions = {}) {
+function makeXcodeApp(path: string, stateFolder: string, options: SimulatorOptions = {}) {
   const executable = join(path, "Contents/MacOS/Xcode");
   const developerDir = join(path, "Contents/Developer");
   const mcpbridge = join(developerDir, "usr/bin/mcpbridge");

@@ -1,6 +1,6 @@
 /** Clients that still start mcpbridge themselves, and so keep raising Xcode's dialog. */
 import * as Effect from "effect/Effect";
-import { resolve } from "node:path";
+import { FileSystem } from "effect/FileSystem";
 import { type Client, clients } from "../../config/ClientTable.ts";
 import * as ClientFile from "./ClientFile.ts";
 import * as Entries from "./Entries.ts";
@@ -25,27 +25,34 @@ const inFile = (client: Client, file: string) =>
   );
 
 const among = Effect.fnUntraced(function* (
-  choose: (client: Client, userFiles: ReadonlyArray<string>) => ReadonlyArray<string>,
+  filesOf: (client: Client) => Effect.Effect<ReadonlyArray<string>, never, FileSystem>,
 ) {
   const found: Array<DirectEntry> = [];
   for (const client of clients) {
-    const { existing } = yield* Locations.find(client);
-    for (const file of choose(client, existing)) found.push(...(yield* inFile(client, file)));
+    for (const file of yield* filesOf(client)) found.push(...(yield* inFile(client, file)));
   }
   return found;
 });
 
+const userFiles = (client: Client) =>
+  Effect.map(Locations.find(client), ({ existing }) => existing);
+
+/** In the home folder, what would be a project's file can be the user's own. */
+const projectFiles = Effect.fnUntraced(
+  function* (client: Client) {
+    if (client.projectFile === undefined) return [];
+    const fs = yield* FileSystem;
+    const own = yield* Effect.forEach(yield* userFiles(client), (file) => fs.realPath(file));
+    return own.includes(yield* fs.realPath(client.projectFile)) ? [] : [`./${client.projectFile}`];
+  },
+  Effect.orElseSucceed(() => []),
+);
+
 /** Those that `connect` replaces. */
-export const ofUser = () => among((_client, userFiles) => userFiles);
+export const ofUser = () => among(userFiles);
 
 /** Those in the current folder. A team may share these files, so `connect` leaves them alone. */
-export const ofProject = () =>
-  among(({ projectFile }, userFiles) =>
-    // In the home folder, a project's file can be the user's own.
-    projectFile === undefined || userFiles.includes(resolve(projectFile))
-      ? []
-      : [`./${projectFile}`],
-  );
+export const ofProject = () => among(projectFiles);
 
 export const describe = ({ client, file, entry }: DirectEntry): string =>
   `${client} runs mcpbridge itself (${JSON.stringify(entry)} in ${file}), so Xcode keeps asking.`;
