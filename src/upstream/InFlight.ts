@@ -14,6 +14,8 @@ export interface Entry {
   readonly finished: Deferred.Deferred<void>;
   /** A cancelled call stays listed for a while, because the child may carry on with it. */
   cancelled: boolean;
+  /** An unreadable reply came, so the call fails unless a readable one soon follows. */
+  isDoomed: boolean;
 }
 
 export class InFlight {

@@ -4,6 +4,7 @@
  */
 import * as Clock from "effect/Clock";
 import * as Deferred from "effect/Deferred";
+import type * as Duration from "effect/Duration";
 import * as Effect from "effect/Effect";
 import * as Queue from "effect/Queue";
 import * as Json from "../protocol/Json.ts";
@@ -33,6 +34,7 @@ export interface Router {
 
 /** How long a child is assumed to go on with a cancelled call that it does not answer. */
 const lateReplyWait = "30 seconds";
+const realReplyWait = "1 second";
 
 const overloaded = () =>
   new CallFailed({
@@ -66,6 +68,18 @@ export const make = Effect.fnUntraced(function* (
     Deferred.doneUnsafe(entry.finished, Effect.void);
   };
 
+  /** Ends the call with `outcome`, unless the child ends it first. */
+  const settleWithin = (
+    wait: Duration.Input,
+    entry: Entry,
+    outcome: Effect.Effect<never, CallFailed>,
+  ) =>
+    Deferred.await(entry.finished).pipe(
+      Effect.timeoutOption(wait),
+      Effect.map(() => settle(entry, outcome)),
+      Effect.forkIn(scope),
+    );
+
   const cancel = (entry: Entry, outgoing: Outgoing): Effect.Effect<unknown> => {
     if (Deferred.isDoneUnsafe(entry.reply)) return Effect.void;
     if (child.withdraw(outgoing)) return Effect.sync(() => settle(entry, Effect.interrupt));
@@ -75,11 +89,7 @@ export const make = Effect.fnUntraced(function* (
     const params = JsonRpc.params({ requestId: Json.encode(entry.id) });
     child.send(JsonRpc.encodeNotification("notifications/cancelled", params));
 
-    return Deferred.await(entry.finished).pipe(
-      Effect.timeoutOption(lateReplyWait),
-      Effect.map(() => settle(entry, Effect.interrupt)),
-      Effect.forkIn(scope),
-    );
+    return settleWithin(lateReplyWait, entry, Effect.interrupt);
   };
 
   const send = (call: Call) => {
@@ -94,7 +104,15 @@ export const make = Effect.fnUntraced(function* (
 
     const reply = Deferred.makeUnsafe<JsonRpc.Reply, CallFailed>();
     const finished = Deferred.makeUnsafe<void>();
-    const entry: Entry = { id, caller, onProgress, reply, finished, cancelled: false };
+    const entry: Entry = {
+      id,
+      caller,
+      onProgress,
+      reply,
+      finished,
+      cancelled: false,
+      isDoomed: false,
+    };
     inFlight.add(entry);
     call.onSent?.(Deferred.await(finished));
     return { entry, outgoing };
@@ -132,21 +150,29 @@ export const make = Effect.fnUntraced(function* (
     }
   };
 
+  /** A broken line may be junk that only looks like the reply, with the real one close behind. */
+  const failUnlessAnswered = (
+    entry: Entry | undefined,
+    failure: Effect.Effect<never, CallFailed>,
+  ) => {
+    if (entry === undefined || entry.isDoomed) return undefined;
+    entry.isDoomed = true;
+    return settleWithin(realReplyWait, entry, failure);
+  };
+
   /** Gives back the work that remains, so that the common cases cost no effect. */
   const route = (frame: Lines.Frame): Effect.Effect<unknown> | undefined => {
     const message = Incoming.read(frame);
     switch (message._tag) {
-      case "Response":
-      case "UnreadableResponse": {
+      case "Response": {
         const entry = inFlight.find(message.id);
         if (entry === undefined) return undefined;
         lastHeardAt = clock.currentTimeMillisUnsafe();
-        settle(
-          entry,
-          message._tag === "Response" ? Effect.succeed(message.reply) : message.failure,
-        );
+        settle(entry, Effect.succeed(message.reply));
         return undefined;
       }
+      case "UnreadableResponse":
+        return failUnlessAnswered(inFlight.find(message.id), message.failure);
       case "Notification":
         return routeNotification(message);
       case "Request":

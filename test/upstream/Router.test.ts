@@ -19,7 +19,8 @@ const outcomeOf = (exit) => {
 
 function makeWorld(time, server, router) {
   const calls = [];
-  const settle = Effect.promise(() => time.advance(0));
+  const advance = (millis: number) => Effect.promise(() => time.advance(millis));
+  const settle = advance(0);
   const wireIdOf = (call) => server.received("work").find(({ params }) => params.n === call.n)?.id;
   let hasExited = false;
 
@@ -57,11 +58,13 @@ function makeWorld(time, server, router) {
       if (id !== undefined) act(server.child(), id, call, step);
     });
 
+  const brokenReply = (id) => `{"jsonrpc":"2.0","id":${id},"result":{"a":oops}}`;
+
   const actions = [
     request,
     request,
     () => settle,
-    () => Effect.promise(() => time.advance(20 * seconds)),
+    () => advance(20 * seconds),
     Effect.fnUntraced(function* (call) {
       // What the child has written must arrive first. A call that it has not read can go at once.
       if (wireIdOf(call) !== undefined) yield* settle;
@@ -76,9 +79,15 @@ function makeWorld(time, server, router) {
       end(call, { code: step, message: "no" });
       child.send({ id, error: { code: step, message: "no" } });
     }),
-    fromChild((child, id, call) => {
-      end(call, "lost");
-      child.write(`{"jsonrpc":"2.0","id":${id},"result":{"a":oops}}`);
+    (call, step) =>
+      fromChild((child, id) => {
+        end(call, "lost");
+        child.write(brokenReply(id));
+      })(call, step).pipe(Effect.andThen(settle), Effect.andThen(advance(1 * seconds))),
+    fromChild((child, id, call, step) => {
+      end(call, { step });
+      child.write(brokenReply(id));
+      child.send({ id, result: { step } });
     }),
     fromChild((child, progressToken, call, progress) => {
       if (isOpen(call)) call.expected.progress.push(progress);
