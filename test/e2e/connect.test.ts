@@ -94,8 +94,9 @@ describe("connect and disconnect", () => {
       ".codebuddy/.mcp.json": { mcpServers: { xcode: http } },
     };
     const files = Object.keys(expected);
-    for (const folder of [".claude", ...files.map(dirname)])
+    for (const folder of [".claude", ...files.map(dirname)]) {
       fs.mkdirSync(at(folder), { recursive: true });
+    }
 
     expect(await run("connect")).toContain("The service is not running");
     expect(Object.fromEntries(files.map((file) => [file, data(file)]))).toEqual(expected);
@@ -170,8 +171,9 @@ describe("connect and disconnect", () => {
       fs.readdirSync(at("state/backups/cursor")).map((name) => `state/backups/cursor/${name}`);
     expect(backups().map(data)).toEqual([{ mcpServers: {} }]);
 
-    for (const command of ["disconnect", "connect", "disconnect", "connect", "disconnect"])
+    for (const command of ["disconnect", "connect", "disconnect", "connect", "disconnect"]) {
       await run(command);
+    }
     expect(backups().map(mode)).toEqual(Array(5).fill(0o600));
   });
 

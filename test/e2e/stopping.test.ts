@@ -28,8 +28,9 @@ it("answers everything that is open on SIGTERM, kills a child that ignores it, a
   for (const { error } of await Promise.all(calls)) {
     expect(error.message).toMatch(/stopping.*may still have taken effect/);
   }
-  for (const { error } of await Promise.all(subscriptions))
+  for (const { error } of await Promise.all(subscriptions)) {
     expect(error.message).toMatch(/stopping/);
+  }
   expect((await listening).result._meta[metaKey("subscriptionId")]).toBe("open");
 
   expect(await exited).toMatchObject({ code: 0, stdout: "" });

@@ -37,8 +37,9 @@ describe("a search", () => {
   it("takes wildcards and quoted phrases literally", async () => {
     const context = await setUp();
     context.wiki.store.add({ path: "stats", content: "Up 100% (a.*b),\nthe  red fox." });
-    for (const query of ["%", "(a.*b)", '"the red fox"'])
+    for (const query of ["%", "(a.*b)", '"the red fox"']) {
       expect(await found(context, query)).toEqual(["stats"]);
+    }
     expect(await found(context, '"fox red"')).toEqual([]);
     expect(await context.fail("search_pages", { query: " " })).toContain("at least one word");
   });
@@ -112,8 +113,9 @@ describe("a search", () => {
 
   it("of 5,000 pages makes few requests at once, and a second reads only what changed", async () => {
     const { as, wiki, pages } = await setUp();
-    for (let n = 0; n < 5000; n++)
+    for (let n = 0; n < 5000; n++) {
       wiki.store.add({ path: `bulk/p${n}`, content: `Filler item-${n}.` });
+    }
     const caller = as("READ_SOURCE");
     const progress = [];
     const onProgress = (params) => progress.push(params.get("progress"));

@@ -23,8 +23,9 @@ describe("the tools on offer", () => {
 
   it("are marked read-only exactly when they only read", async () => {
     const { tools } = await setUp();
-    for (const [name, tool] of tools)
+    for (const [name, tool] of tools) {
       expect(tool.annotations.readOnlyHint).toBe(reading.includes(name));
+    }
   });
 
   it("cannot be called when hidden", async () => {
