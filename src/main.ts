@@ -3,6 +3,7 @@ import * as NodeServices from "@effect/platform-node/NodeServices";
 import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
+import * as Predicate from "effect/Predicate";
 import * as Runtime from "effect/Runtime";
 import * as CliConfig from "effect/cli/CliConfig";
 import * as Command from "effect/cli/Command";
@@ -20,6 +21,12 @@ const report = Effect.fnUntraced(function* (problem: Problem) {
   process.exitCode = problem.exitCode ?? 1;
 });
 
+/** Node throws this wherever a relative path is resolved, so it is explained here for all of them. */
+const explainMissingFolder = (defect: unknown) =>
+  Predicate.hasProperty(defect, "syscall") && defect.syscall === "uv_cwd"
+    ? new Problem({ message: "The current folder no longer exists. Change to one that does." })
+    : Effect.die(defect);
+
 /** A command may choose its exit code, even for being interrupted. */
 const teardown: Runtime.Teardown = (exit, onExit) =>
   process.exitCode === undefined
@@ -30,6 +37,7 @@ Command.run(root, { version: Product.version }).pipe(
   Effect.provide(
     Layer.mergeAll(NodeServices.layer, Home.layer, CliConfig.layer({ builtIns }), Usage.layer),
   ),
+  Effect.catchDefect(explainMissingFolder),
   Effect.catch((error: unknown) => (error instanceof Problem ? report(error) : Effect.fail(error))),
   NodeRuntime.runMain({ teardown }),
 );

@@ -1,5 +1,6 @@
+import { spawnSync } from "node:child_process";
 import { expect, it } from "vitest";
-import { launch } from "../support/bridge.ts";
+import { bundle, launch } from "../support/bridge.ts";
 import { scratchFolder } from "../support/simulator.ts";
 
 const portRange = "takes a whole number from 0 to 65535";
@@ -19,4 +20,18 @@ it.each([
   const { code, stdout, stderr } = await launch(args, { env }).exited;
   expect(stderr.split("\n")).toEqual([expect.stringContaining(reason), ""]);
   expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
+});
+
+it("says so in one line when the current folder has been deleted", () => {
+  const script = 'mkdir gone && cd gone && rmdir ../gone && exec "$@" start --config servers.json';
+  const home = scratchFolder();
+  const { status, stderr } = spawnSync("sh", ["-c", script, "sh", process.execPath, bundle], {
+    cwd: home,
+    env: { ...process.env, XCODE_MCP_BRIDGE_HOME: home },
+    encoding: "utf8",
+  });
+  expect({ status, stderr }).toEqual({
+    status: 1,
+    stderr: "The current folder no longer exists. Change to one that does.\n",
+  });
 });
