@@ -29,13 +29,27 @@ export interface Origin {
 }
 
 /** Sends progress under the client's own token. */
-export const progressSender = ({ request, channel }: Exchange): Origin["sendProgress"] => {
+const progressSender = ({ request, channel }: Exchange): Origin["sendProgress"] => {
   const progressToken = Mcp.metaOf(request.params).get("progressToken");
   if (!JsonRpc.isId(progressToken)) return undefined;
   return (params) =>
     channel.send(
       JsonRpc.encodeNotification("notifications/progress", Json.assign(params, { progressToken })),
     );
+};
+
+/** The eras differ only in how a client is asked and told things. */
+export const originOf = (
+  exchange: Exchange,
+  { ask, notify }: Pick<Caller, "ask" | "notify">,
+): Origin => {
+  const { client, channel, task } = exchange;
+  return {
+    client,
+    task,
+    sendProgress: progressSender(exchange),
+    caller: { clientId: client.id, name: client.name, credential: channel.credential, ask, notify },
+  };
 };
 
 const outcomeOf = (exit: Exit.Exit<JsonRpc.Reply, CallFailed>): Outcome | undefined => {

@@ -69,23 +69,15 @@ export const make = ({
   });
 
   const forward: Answer = (exchange) => {
-    const { client, request, channel, task } = exchange;
-    const origin: Gateway.Origin = {
-      client,
-      task,
-      sendProgress: Gateway.progressSender(exchange),
-      caller: {
-        clientId: client.id,
-        name: client.name,
-        credential: channel.credential,
-        ask: (method, params) => askers.ask(exchange, method, params),
-        notify: (method, params) => {
-          if (!LogLevels.admits(client.logLevel ?? "debug", params)) return;
-          const message = JsonRpc.encodeNotification(method, params);
-          if (!channel.send(message)) client.send(message);
-        },
+    const { client, request, channel } = exchange;
+    const origin = Gateway.originOf(exchange, {
+      ask: (method, params) => askers.ask(exchange, method, params),
+      notify: (method, params) => {
+        if (!LogLevels.admits(client.logLevel ?? "debug", params)) return;
+        const message = JsonRpc.encodeNotification(method, params);
+        if (!channel.send(message)) client.send(message);
       },
-    };
+    });
     return Effect.map(gateway.answer(origin, request.method, request.params), (reply) => {
       askers.noteReply(client, reply);
       return Downgrade.reply(reply, request.method, client.revision);

@@ -21,24 +21,14 @@ const removedMethods = new Set([
   "resources/unsubscribe",
 ]);
 
-const originOf = (exchange: Exchange, { logLevel }: Modern.Envelope): Gateway.Origin => {
-  const { client, channel, task } = exchange;
-  return {
-    client,
-    task,
-    sendProgress: Gateway.progressSender(exchange),
-    caller: {
-      clientId: client.id,
-      name: client.name,
-      credential: channel.credential,
-      ask: (method) => Effect.succeed(Askers.notSwitchedOn(method)),
-      notify: (method, params) => {
-        if (logLevel === undefined || !LogLevels.admits(logLevel, params)) return;
-        channel.send(JsonRpc.encodeNotification(method, params));
-      },
+const originOf = (exchange: Exchange, { logLevel }: Modern.Envelope) =>
+  Gateway.originOf(exchange, {
+    ask: (method) => Effect.succeed(Askers.notSwitchedOn(method)),
+    notify: (method, params) => {
+      if (logLevel === undefined || !LogLevels.admits(logLevel, params)) return;
+      exchange.channel.send(JsonRpc.encodeNotification(method, params));
     },
-  };
-};
+  });
 
 export const make = Effect.fnUntraced(function* ({
   policy,
