@@ -62,6 +62,11 @@ it("keeps the spelling of the members that a patch does not touch", () => {
   expect(toText(patched)).toBe('{"big":18446744073709551615,"n":1.50,"added":"é"}');
 });
 
+it("tells a backslash in a key from the escape that it starts", () => {
+  const members = Json.members(valid(String.raw`{"\\":1,"\"":2,"\\n":3,"\n":4}`));
+  expect([...members.keys()]).toEqual(["\\", '"', "\\n", "\n"]);
+});
+
 it("skips a byte order mark", () => {
   expect(valid('\ufeff{\r\n"a": 1\r\n}\r\n')).toBe('{"a": 1}');
 });

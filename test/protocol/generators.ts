@@ -34,12 +34,16 @@ const lineBreaks = ["\u0085", "\u2028", "\u2029"];
 const escapes = ['\\"', "\\\\", "\\/", "\\n", "\\u0069", "\\ud83d", "\\u2028"];
 const characters = [...plain, ...lineBreaks, ...escapes];
 
-export const stringText = (random) =>
-  `"${random.several(4, () => random.pick(characters)).join("")}"`;
+export const stringText = (random, choices = characters) =>
+  `"${random.several(4, () => random.pick(choices)).join("")}"`;
+
+// Once Node 24's JSON.parse has seen a key with a backslash, it can misread other escaped keys as that one.
+const keyCharacters = characters.filter((character) => character !== "\\\\");
 
 export function objectText(random, depth = 3) {
   const space = () => random.pick(spaces);
-  const member = () => `${space()}${stringText(random)}${space()}:${jsonText(random, depth - 1)}`;
+  const member = () =>
+    `${space()}${stringText(random, keyCharacters)}${space()}:${jsonText(random, depth - 1)}`;
   return `{${random.several(4, member).join(",")}${space()}}`;
 }
 
