@@ -42,6 +42,9 @@ const runAgents = (total) =>
 /** What the service holds once its clients have gone and it has stopped waiting for late replies. */
 async function atRest() {
   await sleep(32_000);
+  // Each reading collects garbage, but the buffers that it finds dead are freed only afterwards.
+  await service.usage();
+  await sleep(1_000);
   const { heap, descriptors } = await service.usage();
   const url = `http://127.0.0.1:${service.port}/status`;
   const { servers } = await (await fetch(url, { headers: { connection: "close" } })).json();
