@@ -10,8 +10,11 @@ export interface Served {
   readonly serverName?: string | undefined;
 }
 
+/** What mcpbridge calls itself in its handshake. */
+export const xcodeServerName = "xcode-tools";
+
 export const isXcode = ({ kind, serverName }: Served): boolean =>
-  kind === "xcode" || serverName === "xcode-tools";
+  kind === "xcode" || serverName === xcodeServerName;
 
 /** For a client's config. "default" would tell an agent nothing about the tools that bear it. */
 export const entryName = (server: Served): string => {

@@ -1,5 +1,6 @@
 /** The calls in hand: who, what, for how long, and why any is waiting. */
 import type { ActiveCall, ServerStatus } from "../bridge/Status.ts";
+import { count } from "../config/Plural.ts";
 import * as Api from "./Api.ts";
 import * as Format from "./Format.ts";
 import { Icon } from "./Icon.tsx";
@@ -80,7 +81,7 @@ export const ActiveCalls = (props: Props) => {
         ))}
       </ul>
       {activeCount === 0 && <Empty>No call is running or waiting.</Empty>}
-      {unlisted > 0 && <Empty>And {Format.count(unlisted, "later call")}.</Empty>}
+      {unlisted > 0 && <Empty>And {count(unlisted, "later call")}.</Empty>}
     </Section>
   );
 };

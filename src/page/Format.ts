@@ -39,9 +39,6 @@ export const ago = (millis: number): string => {
 const timeFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 export const timeOfDay = (at: number): string => timeFormat.format(at);
 
-export const count = (amount: number, noun: string): string =>
-  `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-
 /** A CSS length, for a fraction that is held between 0 and 1. */
 export const percent = (fraction: number): string =>
   `${(Math.min(1, Math.max(0, fraction)) * 100).toFixed(2)}%`;

@@ -1,6 +1,7 @@
 /** How long each tool takes: a dot for each call, on a scale where a step is tenfold. */
 import { useMemo } from "preact/hooks";
 import type { FinishedCall } from "../bridge/Status.ts";
+import { count } from "../config/Plural.ts";
 import * as Charts from "./Charts.ts";
 import * as Format from "./Format.ts";
 import { Empty, Name, Scroller, Section } from "./Parts.tsx";
@@ -23,7 +24,7 @@ const markLabel = (millis: number) =>
 
 const Row = ({ name, times, median, marks, at }: Charts.Latency & Scale) => {
   const slowest = Format.duration(Math.max(...times));
-  const summary = `${Format.count(times.length, "call")}, the slowest ${slowest}`;
+  const summary = `${count(times.length, "call")}, the slowest ${slowest}`;
   return (
     <tr>
       <th scope="row">

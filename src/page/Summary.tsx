@@ -1,5 +1,6 @@
 /** A server's state in plain words, with the next step. */
 import type { ServerStatus } from "../bridge/Status.ts";
+import { count } from "../config/Plural.ts";
 import { isXcode } from "../config/Served.ts";
 import * as Api from "./Api.ts";
 import * as Format from "./Format.ts";
@@ -19,7 +20,7 @@ const consequenceOfReconnecting = (server: ServerStatus) => {
   const running = server.activeCount - server.waitingCount;
   return [
     isXcode(server) ? "Xcode will ask for your approval again." : "Its process is replaced.",
-    running > 0 ? `${Format.count(running, "running call")} will fail.` : "",
+    running > 0 ? `${count(running, "running call")} will fail.` : "",
     "Clients stay connected.",
   ].join(" ");
 };
@@ -38,7 +39,7 @@ const Reconnect = ({ server, say }: Omit<Props, "now">) => (
 const Restarts = ({ server, now }: Omit<Props, "say">) => (
   <details>
     <summary>
-      {Format.count(server.restartCount, "restart")}{" "}
+      {count(server.restartCount, "restart")}{" "}
       <span class="note">{server.restarts.at(-1)?.reason}</span>
     </summary>
     <ol>

@@ -1,6 +1,7 @@
 /** Calls over time, in a lane for each client. */
 import { useState } from "preact/hooks";
 import type { ServerStatus } from "../bridge/Status.ts";
+import { count } from "../config/Plural.ts";
 import * as Charts from "./Charts.ts";
 import * as Format from "./Format.ts";
 import { Empty, Name, Section } from "./Parts.tsx";
@@ -58,7 +59,7 @@ const Lane = ({ lane, ...range }: Range & { lane: Charts.Lane }) => (
     <div
       class="track"
       role="img"
-      aria-label={`${Format.count(lane.rows.flat().length, "call")} by ${lane.client}`}
+      aria-label={`${count(lane.rows.flat().length, "call")} by ${lane.client}`}
     >
       {lane.rows.map((row) => (
         <div class="row">

@@ -1,5 +1,6 @@
 /** The service's status, for a terminal. */
 import type { ActiveCall, FinishedCall, ServerStatus, Status } from "../bridge/Status.ts";
+import { count } from "../config/Plural.ts";
 import * as Served from "../config/Served.ts";
 
 const listedAtMost = 10;
@@ -7,9 +8,6 @@ const recentShown = 3;
 
 /** Clients and servers choose their own names, and must not be able to steer the terminal. */
 export const printable = (text: string) => text.replace(/\p{Cc}+/gu, " ");
-
-export const count = (amount: number, noun: string) =>
-  `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 
 const span = (milliseconds: number) => {
   const seconds = Math.max(0, Math.floor(milliseconds / 1000));

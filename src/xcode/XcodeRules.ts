@@ -1,5 +1,6 @@
 /** Xcode's habits. They apply to any server that calls itself Xcode's, however it was started. */
 import * as Effect from "effect/Effect";
+import { xcodeServerName } from "../config/Served.ts";
 import type { StdioSource, XcodeSource } from "../config/ServerSpec.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonSchema from "../protocol/JsonSchema.ts";
@@ -9,7 +10,7 @@ import * as Follower from "./Follower.ts";
 import * as States from "./States.ts";
 
 export const isXcode = (handshake: Json.Json | undefined) =>
-  Mcp.serverName(handshake) === "xcode-tools";
+  Mcp.serverName(handshake) === xcodeServerName;
 
 /** Xcode leaves out properties that its own schemas require. Types and descriptions stay. */
 const relax = (schema: Json.Members): Json.Members => {

@@ -8,8 +8,9 @@ import { dirname, join } from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { bundle as script, startBridge } from "../support/bridge.ts";
+import { freePort } from "../support/ports.mjs";
 import { scratchFolder, simulatorCommand } from "../support/simulator.ts";
-import { freePort, holdPort } from "../support/user.ts";
+import { holdPort } from "../support/user.ts";
 
 const direct = { command: "xcrun", args: ["mcpbridge"] };
 const cursor = ".cursor/mcp.json";

@@ -2,7 +2,8 @@ import { spawn } from "node:child_process";
 import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { freePort, makeUser } from "../support/user.ts";
+import { freePort } from "../support/ports.mjs";
+import { makeUser } from "../support/user.ts";
 
 describe("under launchd", () => {
   test("install takes over from the background, and the other commands find its port", async () => {

@@ -1,7 +1,8 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { freePort, makeUser } from "../support/user.ts";
+import { freePort } from "../support/ports.mjs";
+import { makeUser } from "../support/user.ts";
 
 test("installing again restarts nothing unless something changed", async () => {
   const user = await makeUser();

@@ -2,10 +2,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { freePort } from "../support/ports.mjs";
 import { inRepository } from "../support/service.mjs";
 
 const running = new Set();
@@ -44,14 +45,6 @@ export function startMeasured(args, { nodeOptions = [], stdio = "ignore", home }
     clearTimeout(force);
   }
   return { child, usage, stop };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
 
 const accepts = (port) =>

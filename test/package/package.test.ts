@@ -8,9 +8,9 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { name, version } from "../../package.json";
+import { freePort } from "../support/ports.mjs";
 import { inRepository } from "../support/service.mjs";
 import { makeSimulator, scratchFolder } from "../support/simulator.ts";
-import { freePort } from "../support/user.ts";
 
 const timeout = 600_000;
 

@@ -4,11 +4,12 @@ import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer as createHttpServer } from "node:http";
-import { createServer, type AddressInfo } from "node:net";
+import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import { parse } from "plist";
 import { onTestFinished } from "vitest";
 import { stateIn } from "../fixtures/launchctl/state.mjs";
+import { freePort } from "./ports.mjs";
 import { inRepository } from "./service.mjs";
 import { exec, makeMac, writeScript } from "./xcodeApp.ts";
 
@@ -17,14 +18,6 @@ export const isRoot = process.getuid?.() === 0;
 
 /** `install` refuses root, so root acts as an id that belongs to no account. */
 const ordinaryUser = isRoot ? { uid: 38_110, gid: 38_110 } : {};
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 /** A port that some other web server has, until the test ends. */
 export async function holdPort() {

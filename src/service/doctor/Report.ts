@@ -1,7 +1,8 @@
 /** The findings of `doctor`, in a form that is safe to paste into a bug report. */
 import { homedir, release } from "node:os";
+import { count } from "../../config/Plural.ts";
 import * as Product from "../../config/Product.ts";
-import { count, printable } from "../StatusText.ts";
+import { printable } from "../StatusText.ts";
 import type { Check } from "./Check.ts";
 
 export interface Report {

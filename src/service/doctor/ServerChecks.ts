@@ -1,9 +1,10 @@
 /** Checks of each server that the service shares: its state, then a handshake on each transport. */
 import * as Effect from "effect/Effect";
 import type { ServerStatus } from "../../bridge/Status.ts";
+import { count } from "../../config/Plural.ts";
 import type * as Listener from "../Listener.ts";
 import * as LocalHttp from "../LocalHttp.ts";
-import { count, stateName } from "../StatusText.ts";
+import { stateName } from "../StatusText.ts";
 import * as Check from "./Check.ts";
 import * as Handshake from "./Handshake.ts";
 

@@ -4,8 +4,8 @@ import * as Effect from "effect/Effect";
 import * as TestClock from "effect/testing/TestClock";
 import * as Home from "../../../src/config/Home.ts";
 import * as Reconnecting from "../../../src/service/stdio/Reconnecting.ts";
+import { freePort } from "../../support/ports.mjs";
 import { scratchFolder } from "../../support/simulator.ts";
-import { freePort } from "../../support/user.ts";
 
 const noHooks = { onMessage: () => Effect.void, onOpen: () => Effect.void, onClose: Effect.void };
 
