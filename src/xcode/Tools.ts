@@ -1,4 +1,5 @@
 /** What each of Xcode's tools does, which decides how it is routed, queued and annotated. */
+import type { Tools } from "../contract/Upstream.ts";
 import * as Json from "../protocol/Json.ts";
 
 export interface Traits {
@@ -54,12 +55,13 @@ export const isKnown = (tool: string): boolean => known.has(tool);
 const soundsLikeRead = /^(Xcode)?(Get|List|Read|Search|Find)[A-Z]/;
 const soundsLikeAction = /Build|Run|Test|Render|Execute|Install|Write|Update|Create|Delete/;
 
+const cautious: Traits = { changesFiles: true, builds: true, selection: "uses" };
+
 /** An unknown tool may do anything, unless its name says only that it reads. Even then it is not marked as a read. */
-export const traitsOf = (tool: string): Traits => {
-  const isHarmless = soundsLikeRead.test(tool) && !soundsLikeAction.test(tool);
-  const cautious: Traits = { changesFiles: true, builds: true, selection: "uses" };
-  return known.get(tool) ?? (isHarmless ? {} : cautious);
-};
+const guessTraits = (tool: string): Traits =>
+  soundsLikeRead.test(tool) && !soundsLikeAction.test(tool) ? {} : cautious;
+
+export const traitsOf = (tool: string): Traits => known.get(tool) ?? guessTraits(tool);
 
 /** 26 and the betas of 27 use the first, and 27 the second. */
 export const workspaceArguments = ["tabIdentifier", "workspaceIdentifier"] as const;
@@ -68,4 +70,15 @@ export const workspaceArguments = ["tabIdentifier", "workspaceIdentifier"] as co
 export const workspaceArgumentOf = (definition: Json.Json | undefined) => {
   const properties = Json.members(Json.at(definition, "inputSchema", "properties"));
   return workspaceArguments.find((name) => properties.has(name));
+};
+
+const argumentsByList = new WeakMap<Tools, ReadonlyMap<string, string | undefined>>();
+
+/** The same by the tool's name. Each list is read once, since a definition is far longer than a call. */
+export const workspaceArgumentIn = (tools: Tools, tool: string): string | undefined => {
+  const byTool =
+    argumentsByList.get(tools) ??
+    new Map(Array.from(tools, ([name, definition]) => [name, workspaceArgumentOf(definition)]));
+  argumentsByList.set(tools, byTool);
+  return byTool.get(tool);
 };

@@ -45,12 +45,14 @@ const makeAgent = (names: AgentNames, origin: Origin): Agent => {
     return process;
   });
 
-  const locate = Effect.fnUntraced(function* (call: Call) {
-    // A new call shows that the session goes on in another process, as when each of its requests is a `curl`.
-    if (session && hasProcessEnded()) process = undefined;
-    const lookups = [findProcess, hasLooked ? Effect.void : findFolders(call)];
-    yield* Effect.all(lookups, { concurrency: 2, discard: true });
-  });
+  const locate = (call: Call) =>
+    Effect.suspend(() => {
+      // A new call shows that the session goes on in another process, as when each of its requests is a `curl`.
+      if (session && hasProcessEnded()) process = undefined;
+      return hasLooked
+        ? Effect.asVoid(findProcess)
+        : Effect.all([findProcess, findFolders(call)], { concurrency: 2, discard: true });
+    });
 
   const listFolders = Effect.fnUntraced(function* ({ params, caller }: Call) {
     const declared = Folders.declaredIn(params);

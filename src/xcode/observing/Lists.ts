@@ -2,8 +2,9 @@
 import * as Effect from "effect/Effect";
 import type { Upstream } from "../../contract/Upstream.ts";
 import { Observations } from "../../platform/Observations.ts";
+import * as Json from "../../protocol/Json.ts";
 import type * as JsonRpc from "../../protocol/JsonRpc.ts";
-import { errorOf } from "../results/Content.ts";
+import * as Mcp from "../../protocol/Mcp.ts";
 import { listedIn, listTools } from "../workspaces/Listings.ts";
 
 const keptIdentifiers = 1_000;
@@ -13,13 +14,12 @@ export const observeLists = Effect.fnUntraced(function* (next: Upstream) {
   let seen = { child: 0, list: "", paths: new Map<string, string>() };
 
   const read = (reply: JsonRpc.Reply) => {
-    if (errorOf(reply) !== undefined) return;
+    if (reply._tag === "Error" || Mcp.isToolError(reply)) return;
     const child = next.health().child?.pid ?? 0;
     if (child !== seen.child) seen = { child, list: "", paths: new Map() };
-    const open = listedIn(reply);
-    const list = JSON.stringify(open);
-    if (list === seen.list) return;
+    if (reply.result === seen.list) return;
 
+    const open = listedIn(reply);
     const { paths } = seen;
     const reused = open.filter(({ identifier, path }) => (paths.get(identifier) ?? path) !== path);
     const windows = open.filter(({ isWindow }) => isWindow).length;
@@ -30,7 +30,7 @@ export const observeLists = Effect.fnUntraced(function* (next: Upstream) {
       reusedIdentifiers: reused.length,
     });
 
-    seen.list = list;
+    seen.list = Json.copy(reply.result);
     if (paths.size > keptIdentifiers) paths.clear();
     for (const { identifier, path } of open) paths.set(identifier, path);
   };

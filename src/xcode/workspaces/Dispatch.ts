@@ -5,7 +5,7 @@ import { CallError } from "../../contract/CallError.ts";
 import type { Upstream } from "../../contract/Upstream.ts";
 import * as Json from "../../protocol/Json.ts";
 import { errorOf } from "../results/Content.ts";
-import { workspaceArgumentOf } from "../Tools.ts";
+import { workspaceArgumentIn } from "../Tools.ts";
 import { appName, isNumbered } from "./Identifiers.ts";
 import { childOf, Listings } from "./Listings.ts";
 import { takesTurn } from "./Turns.ts";
@@ -29,7 +29,7 @@ const maxListAgeMillis = ({ workspace, traits }: WorkspaceCall) => {
 };
 
 const withIdentifier = ({ params, tool, workspace }: WorkspaceCall) => {
-  const argument = workspaceArgumentOf(workspace.xcode.upstream.tools().get(tool));
+  const argument = workspaceArgumentIn(workspace.xcode.upstream.tools(), tool);
   if (argument === undefined || workspace.identifier === "") return params;
   const args = Json.patch(params.get("arguments"), {
     tabIdentifier: undefined,

@@ -39,6 +39,8 @@ interface Listing {
   readonly childPid: number | undefined;
   readonly at: number;
   readonly workspaces: ReadonlyArray<Workspace>;
+  /** The same, by the line that Xcode listed each in. */
+  readonly byLine: ReadonlyMap<string, Workspace>;
 }
 
 interface Asking {
@@ -53,11 +55,13 @@ const briefWaitMillis = 1_000;
 const longWaitMillis = 5_000;
 const lostAfter = "1 minute";
 
-const line = /(tab|workspace)Identifier: ([^,\n]+), workspacePath: ([^\n]+)/g;
+const linePattern = /(tab|workspace)Identifier: ([^,\n]+), workspacePath: ([^\n]+)/g;
 
+/** With the paths as Xcode wrote them. */
 export const listedIn = (reply: JsonRpc.Reply) => {
   const message = Json.string(contentOf(reply).get("message")) ?? "";
-  return Array.from(message.matchAll(line), ([, kind, identifier = "", path = ""]) => ({
+  return Array.from(message.matchAll(linePattern), ([line, kind, identifier = "", path = ""]) => ({
+    line,
     identifier,
     path,
     isWindow: kind === "tab" || !identifier.startsWith("workspace"),
@@ -84,17 +88,23 @@ const make = Effect.gen(function* () {
   const askings = new WeakMap<Xcode, Asking>();
   const answeredAsks = new WeakMap<Xcode, number>();
 
+  /** Identifiers can change with the child, so a list holds only for the one that gave it. */
+  const lastListing = (xcode: Xcode) => {
+    const listing = listings.get(xcode);
+    return listing?.childPid === childOf(xcode) ? listing : undefined;
+  };
+
   const adopt: Listings["adopt"] = Effect.fnUntraced(function* (xcode, reply) {
     const childPid = childOf(xcode);
-    const workspaces = yield* Effect.forEach(listedIn(reply), (listed) =>
-      Effect.map(realPath(listed.path), (path = listed.path): Workspace => ({
-        ...listed,
-        path,
-        xcode,
-        childPid,
-      })),
-    );
-    listings.set(xcode, { childPid, at: now(), workspaces });
+    const before = lastListing(xcode)?.byLine;
+    const byLine = new Map<string, Workspace>();
+    for (const { line, identifier, path, isWindow } of listedIn(reply)) {
+      // A workspace stays where it was opened, even if a link in its path now points elsewhere.
+      const real = before?.get(line)?.path ?? (yield* realPath(path)) ?? path;
+      byLine.set(line, { identifier, path: real, isWindow, xcode, childPid });
+    }
+    const workspaces = [...byLine.values()];
+    listings.set(xcode, { childPid, at: now(), workspaces, byLine });
     return workspaces;
   });
 
@@ -121,12 +131,6 @@ const make = Effect.gen(function* () {
     askings.set(xcode, asking);
     return asking;
   });
-
-  /** Identifiers can change with the child, so a list holds only for the one that gave it. */
-  const lastListing = (xcode: Xcode) => {
-    const listing = listings.get(xcode);
-    return listing?.childPid === childOf(xcode) ? listing : undefined;
-  };
 
   const listingOf = Effect.fnUntraced(function* (
     xcode: Xcode,

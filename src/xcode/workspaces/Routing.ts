@@ -7,7 +7,7 @@ import * as Json from "../../protocol/Json.ts";
 import { invalidParam } from "../../protocol/ProtocolError.ts";
 import { isXcode } from "../Identity.ts";
 import { withFields } from "../results/Content.ts";
-import { traitsOf, workspaceArgumentOf, workspaceArguments } from "../Tools.ts";
+import { traitsOf, workspaceArgumentIn, workspaceArguments } from "../Tools.ts";
 import { Xcodes } from "../Xcodes.ts";
 import * as Builds from "./Builds.ts";
 import { listTools, takesCalls } from "./Listings.ts";
@@ -89,7 +89,7 @@ export const routing = Effect.fnUntraced(function* (next: Upstream) {
 
     const traits = traitsOf(tool);
     const tools = next.tools();
-    const argument = workspaceArgumentOf(tools.get(tool));
+    const argument = workspaceArgumentIn(tools, tool);
     if (argument === undefined && !traits.builds) return yield* next.request(call);
 
     const given = givenWorkspace(call, argument);
@@ -111,7 +111,7 @@ export const routing = Effect.fnUntraced(function* (next: Upstream) {
     // Only a server that is ready has told us which tools it has now.
     yield* next.ready;
     return yield* Effect.catchTag(route(call), "WorkspaceError", (error) =>
-      Effect.succeed(toReply(error, workspaceArgumentOf(next.tools().get(call.tool)))),
+      Effect.succeed(toReply(error, workspaceArgumentIn(next.tools(), call.tool))),
     );
   });
 
