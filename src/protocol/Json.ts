@@ -32,7 +32,7 @@ export interface Document {
 }
 
 const collectInto = (found: Map<string, Json>) => (value: string, key: string) =>
-  found.set(decodeKey(key), value as Json);
+  found.set(unquote(key), value as Json);
 
 /** Calls `onMember` for each member of an object. The value may still have line breaks. */
 const scan = (text: string, onMember?: Scanner.OnChild): Result.Result<string, Fault> => {
@@ -72,8 +72,10 @@ export const read = (text: string): Result.Result<Document, Fault> => {
 };
 
 /** Undefined for anything but valid JSON. */
-export const parse = (input: Uint8Array | string): Json | undefined =>
-  Result.getOrUndefined(validate(fromBytes(Buffer.from(input))));
+export const parse = (input: Buffer | string): Json | undefined =>
+  Result.getOrUndefined(validate(typeof input === "string" ? fromText(input) : fromBytes(input)));
+
+const fromText = (text: string) => (isAscii(text) ? text : fromBytes(Buffer.from(text)));
 
 /** Text with one character a byte, not yet validated. */
 export const fromBytes = (bytes: Buffer, start?: number, end?: number): string =>
@@ -82,8 +84,12 @@ export const fromBytes = (bytes: Buffer, start?: number, end?: number): string =
 /** The bytes of a `Json`, or of ASCII text with `Json` inside it. */
 export const toBytes = (text: string): Buffer => Buffer.from(text, "latin1");
 
+/** V8 copies a slice of up to this length by itself. */
+const copiedSliceLength = 12;
+
 /** A value is a slice of the message that it came in, and keeps all of that in memory. A copy does not. */
-export const copy = (json: Json): Json => fromBytes(toBytes(json)) as Json;
+export const copy = (json: Json): Json =>
+  json.length <= copiedSliceLength ? json : (fromBytes(toBytes(json)) as Json);
 
 /** The start of a value's text, to quote in a message. */
 export const excerpt = (json: Json, bytes: number): string =>
@@ -93,8 +99,8 @@ export const isAscii = (text: string): boolean => !beyondAscii.test(text);
 
 export const encode = (value: string | number | boolean | null | object): Json => {
   if (typeof value === "string" && value.length < 64 && isPlain(value)) return `"${value}"` as Json;
-  const text = JSON.stringify(value);
-  return (isAscii(text) ? text : fromBytes(Buffer.from(text))) as Json;
+  if (Number.isInteger(value)) return String(value) as Json;
+  return fromText(JSON.stringify(value)) as Json;
 };
 
 /** A string that comes out is a copy, so keeping it does not keep the message that it came in. */
@@ -110,9 +116,9 @@ const isPlain = (text: string): boolean => {
   return true;
 };
 
-const decodeKey = (key: string): string => {
-  const inner = key.slice(1, -1);
-  return isPlain(inner) ? inner : String(decode(key as Json));
+const unquote = (quoted: string): string => {
+  const inner = quoted.slice(1, -1);
+  return isPlain(inner) ? inner : String(decode(quoted as Json));
 };
 
 export const isObject = (json: Json | undefined): json is Json => json?.[0] === "{";
@@ -122,17 +128,21 @@ export const isNumber = (json: Json | undefined): json is Json =>
   json !== undefined && "-0123456789".includes(json.charAt(0));
 export const isTrue = (json: Json | undefined): boolean => json === "true";
 
-export const string = (json: Json | undefined): string | undefined =>
-  isString(json) ? String(decode(json)) : undefined;
+export const string = (json: Json | undefined): string | undefined => {
+  if (!isString(json)) return undefined;
+  return json.length <= copiedSliceLength + 2 ? unquote(json) : String(decode(json));
+};
 
 export const number = (json: Json | undefined): number | undefined =>
   isNumber(json) ? Number(json) : undefined;
 
 /** Empty for anything but an object. */
-export const members = (json: Json | undefined): Members => {
-  if (!isObject(json)) return noMembers;
+export const members = (json: Json | undefined): Members =>
+  isObject(json) ? readMembers(json) : noMembers;
+
+const readMembers = (json: Json | undefined) => {
   const found = new Map<string, Json>();
-  Scanner.valueEnd(json, 0, Infinity, collectInto(found));
+  if (isObject(json)) Scanner.valueEnd(json, 0, Infinity, collectInto(found));
   return found;
 };
 
@@ -155,7 +165,7 @@ const member = (json: Json | undefined, name: string): Json | undefined => {
   if (!isObject(json)) return undefined;
   let found: Json | undefined;
   Scanner.valueEnd(json, 0, Infinity, (value, key) => {
-    if (decodeKey(key) === name) found = value as Json;
+    if (unquote(key) === name) found = value as Json;
   });
   return found;
 };
@@ -175,18 +185,21 @@ export const object = (fields: Fields): Json => fromMembers(Object.entries(field
 
 export const array = (items: ReadonlyArray<Json>): Json => `[${items.join(",")}]` as Json;
 
-/** A copy with `changes` applied. The other members keep their text and their order. */
-export const assign = (original: Members, changes: Fields): Members => {
-  const changed = new Map(original);
-  for (const [key, value] of Object.entries(changes)) {
-    if (value === undefined) changed.delete(key);
-    else changed.set(key, value);
+const apply = (target: Map<string, Json>, changes: Fields): Members => {
+  for (const key of Object.keys(changes)) {
+    const value = changes[key];
+    if (value === undefined) target.delete(key);
+    else target.set(key, value);
   }
-  return changed;
+  return target;
 };
 
+/** A copy with `changes` applied. The other members keep their text and their order. */
+export const assign = (original: Members, changes: Fields): Members =>
+  apply(new Map(original), changes);
+
 export const patch = (json: Json | undefined, changes: Fields): Json =>
-  fromMembers(assign(members(json), changes));
+  fromMembers(apply(readMembers(json), changes));
 
 const unicodeLineBreak = /\xc2\x85|\xe2\x80[\xa8\xa9]/g;
 

@@ -90,25 +90,28 @@ const RequestEnvelope = Schema.Struct({
   id: member((json) => json === undefined || isId(json), idRule),
 });
 
-/** The error comes first, so that it counts when a server sends a result beside it. */
-const ResponseEnvelope = Schema.Union([
-  Schema.Struct({
-    jsonrpc: Version,
-    error: member(isErrorObject, needsOutcome),
-  }),
-  Schema.Struct({
-    jsonrpc: Version,
-    result: member(Json.isObject, needsOutcome),
-    id: member(isId, idRule),
-  }),
-]);
+const ErrorEnvelope = Schema.Struct({
+  jsonrpc: Version,
+  error: member(isErrorObject, needsOutcome),
+});
 
-const decodeRequest = Schema.decodeUnknownResult(RequestEnvelope);
-const decodeResponse = Schema.decodeUnknownResult(ResponseEnvelope);
+const ResultEnvelope = Schema.Struct({
+  jsonrpc: Version,
+  result: member(Json.isObject, needsOutcome),
+  id: member(isId, idRule),
+});
 
-const invalid = (id: Json.Json, { issue }: Schema.SchemaError): Invalid => {
-  const [first] = SchemaIssue.makeFormatterStandardSchemaV1()(issue).issues;
-  return { _tag: "Invalid", id: isId(id) ? id : nullId, rule: first?.message ?? needsOutcome };
+const isRequest = Schema.is(RequestEnvelope);
+const isError = Schema.is(ErrorEnvelope);
+const isResult = Schema.is(ResultEnvelope);
+
+/** Names the first rule of `schema` that the envelope breaks. */
+const invalid = (id: Json.Json, schema: Schema.Decoder<unknown>, envelope: object): Invalid => {
+  const issues = Result.match(Schema.decodeUnknownResult(schema)(envelope), {
+    onFailure: ({ issue }) => SchemaIssue.makeFormatterStandardSchemaV1()(issue).issues,
+    onSuccess: () => [],
+  });
+  return { _tag: "Invalid", id: isId(id) ? id : nullId, rule: issues[0]?.message ?? needsOutcome };
 };
 
 export const fromEnvelope = (members: Json.Members): Message => {
@@ -120,27 +123,26 @@ export const fromEnvelope = (members: Json.Members): Message => {
     result: members.get("result"),
     error: members.get("error"),
   };
-  // An id outlives its request. V8 copies a short one by itself.
-  const id =
-    envelope.id && envelope.id.length > 12 ? Json.copy(envelope.id) : (envelope.id ?? nullId);
+  // An id outlives its request.
+  const id = Json.copy(envelope.id ?? nullId);
 
   if (envelope.method !== undefined) {
-    const request = decodeRequest(envelope);
-    if (Result.isFailure(request)) return invalid(id, request.failure);
-    const method = String(Json.decode(request.success.method));
-    const params = Json.members(request.success.params);
+    if (!isRequest(envelope)) return invalid(id, RequestEnvelope, envelope);
+    const method = Json.string(envelope.method) ?? "";
+    const params = Json.members(envelope.params);
     if (id === nullId) return notification(method, params);
-    return Json.isArray(request.success.params)
+    return Json.isArray(envelope.params)
       ? { _tag: "Invalid", id, rule: paramsRule, hasParamsByPosition: true }
       : { _tag: "Request", id, method, params };
   }
 
-  const response = decodeResponse(envelope);
-  if (Result.isFailure(response)) return invalid(id, response.failure);
-  const { success } = response;
-  const reply: Reply =
-    "error" in success ? { _tag: "Error", error: success.error } : result(success.result);
-  return { _tag: "Response", id, reply };
+  // The error comes first, so that it counts when a server sends a result beside it.
+  if (envelope.error !== undefined && isError(envelope)) {
+    return { _tag: "Response", id, reply: { _tag: "Error", error: envelope.error } };
+  }
+  return isResult(envelope)
+    ? { _tag: "Response", id, reply: result(envelope.result) }
+    : invalid(id, ErrorEnvelope, envelope);
 };
 
 export const decode = (json: Json.Json): Message => fromEnvelope(Json.members(json));

@@ -19,7 +19,7 @@ const format = Json.encode(1);
 const keptCatalogs = 100;
 
 const decode = (bytes: Uint8Array): Stored | undefined => {
-  const file = Json.members(Json.parse(bytes));
+  const file = Json.members(Json.parse(Buffer.from(bytes)));
   const handshake = file.get("handshake");
   const tools = Json.elements(file.get("tools"));
   const isWhole = Json.isObject(Json.at(handshake, "capabilities")) && tools.every(isTool);

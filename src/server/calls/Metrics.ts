@@ -7,7 +7,7 @@ import { stateNames } from "../../contract/State.ts";
 import type { Outcome, ServerStatus } from "../../contract/Status.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
 
-type Labels = { name: string; outcome?: Outcome };
+type Labels = { server: string; name: string; outcome?: Outcome };
 
 const maxNames = 200;
 
@@ -15,15 +15,25 @@ const isCountedMethod = (name: string) =>
   Mcp.pagedMethods.has(name) ||
   ["prompts/get", "resources/read", "completion/complete"].includes(name);
 
-const calls = Metric.counter("mcp_bridge_calls_total", {
-  description: "Calls that have ended",
-  incremental: true,
-});
+const calls = (attributes: Labels) =>
+  Metric.counter("mcp_bridge_calls_total", {
+    description: "Calls that have ended",
+    incremental: true,
+    attributes,
+  });
 
-const durations = Metric.histogram("mcp_bridge_call_duration_seconds", {
-  description: "Time from a call's arrival to its end",
-  boundaries: [0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600],
-});
+const durations = (attributes: Labels) =>
+  Metric.histogram("mcp_bridge_call_duration_seconds", {
+    description: "Time from a call's arrival to its end",
+    boundaries: [0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600],
+    attributes,
+  });
+
+/** The series of one tool or method. */
+interface Series {
+  readonly durations: Metric.Histogram<number>;
+  readonly calls: Partial<Record<Outcome, Metric.Counter<number>>>;
+}
 
 /** Counts one server's calls. Its series go when it does, so reloads leave none behind. */
 export const make = Effect.fnUntraced(function* (
@@ -32,27 +42,31 @@ export const make = Effect.fnUntraced(function* (
 ) {
   const context = yield* Effect.context();
 
-  const names = new Set<string>();
-  const series = new Map<string, Metric.Metric<number, unknown>>();
+  const byName = new Map<string, Series>();
   let isOpen = true;
 
   yield* Effect.addFinalizer(() => {
     isOpen = false;
-    return Effect.forEach(series.values(), Metric.remove<number, unknown>, { discard: true });
+    const all = [...byName.values()].flatMap((each) => [
+      each.durations,
+      ...Object.values(each.calls),
+    ]);
+    return Effect.forEach(all, Metric.remove<number, unknown>, { discard: true });
   });
 
-  const update = (metric: Metric.Metric<number, unknown>, value: number, labels: Labels) => {
-    const key = `${labels.outcome} ${labels.name}`;
-    if (!series.has(key)) series.set(key, Metric.withAttributes(metric, { server, ...labels }));
-    series.get(key)?.updateUnsafe(value, context);
+  const labelOf = (called: string) => {
+    if (byName.has(called)) return called;
+    return byName.size < maxNames && (isCountedMethod(called) || isTool(called)) ? called : "other";
   };
 
   const record = (called: string, outcome: Outcome, millis: number) => {
     if (!isOpen) return;
-    if (names.size < maxNames && (isCountedMethod(called) || isTool(called))) names.add(called);
-    const name = names.has(called) ? called : "other";
-    update(calls, 1, { name, outcome });
-    update(durations, millis / 1_000, { name });
+    const name = labelOf(called);
+    const series = byName.get(name) ?? { durations: durations({ server, name }), calls: {} };
+    byName.set(name, series);
+    series.durations.updateUnsafe(millis / 1_000, context);
+    series.calls[outcome] ??= calls({ server, name, outcome });
+    series.calls[outcome].updateUnsafe(1, context);
   };
 
   return { record };
