@@ -3,6 +3,7 @@ import * as Cause from "effect/Cause";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
+import * as Fiber from "effect/Fiber";
 import * as Layer from "effect/Layer";
 import { isDeepStrictEqual } from "node:util";
 import type { Policy } from "../config/Policy.ts";
@@ -36,7 +37,10 @@ export interface McpServer {
   readonly upstream: Upstream;
   readonly advertised: () => ServerCapabilities.Advertised;
   readonly sessions: Sessions.Sessions;
-  /** Yields undefined when no response is due: to a notification, a response, or a request that its client cancelled. */
+  /**
+   * Yields undefined when no response is due: to a notification, a response, or a request that its client cancelled.
+   * Run it with `Client.fork` if there is a request, which is ended early by interrupting its fiber.
+   */
   readonly answer: (payload: Payload, channel: Channel) => Effect.Effect<Json.Json | undefined>;
   /** A server that is stopping still gets requests until its child has gone, and refuses all but `tools/list`. */
   readonly isStopping: () => boolean;
@@ -117,10 +121,14 @@ const make = Effect.gen(function* () {
     }
   };
 
+  /** In a fiber of its own, so that one request of a batch can be cancelled. */
+  const answerApart = (message: JsonRpc.Message, channel: Channel) =>
+    Effect.flatMap(channel.client.fork(answerMessage(message, channel)), Fiber.join);
+
   const answer: McpServer["answer"] = (payload, channel) =>
     Effect.suspend(() =>
       payload._tag === "Batch"
-        ? Batch.answer(payload.messages, (message) => answerMessage(message, channel))
+        ? Batch.answer(payload.messages, (message) => answerApart(message, channel))
         : answerMessage(payload, channel),
     ).pipe(
       // A call can outlast the HTTP request that brought it, so it must not hold that request's services.

@@ -64,6 +64,33 @@ it.effect("ends a session's calls with its scope, and no other session's", () =>
   }),
 );
 
+it.effect(
+  "ends each call of a batch by itself: by its reply, its cancellation or its session's end",
+  () =>
+    Effect.gen(function* () {
+      const { bridge, ask, start, nextCall } = yield* makeBridge();
+      const { client } = yield* bridge.sessions.open(profile);
+      const batch = ["answered", "cancelled", "left"].map((name) => ({ ...call(name), id: name }));
+      const { reply, held: answered } = yield* start(batch, client);
+      const [cancelled, left] = [yield* nextCall, yield* nextCall];
+
+      yield* ask(client, { method: "notifications/cancelled", params: { requestId: "cancelled" } });
+      yield* answered.finish;
+      expect([answered, cancelled, left].map((held) => held.isCancelled)).toEqual([
+        false,
+        true,
+        false,
+      ]);
+
+      yield* bridge.sessions.end(client);
+      expect(yield* Fiber.join(reply)).toMatchObject([
+        { id: "answered", result: {} },
+        { id: "left", error: { message: "The session was closed." } },
+      ]);
+      expect(left.isCancelled).toBe(true);
+    }),
+);
+
 it.effect("spares the files of sessions in use when it removes the oldest", () =>
   Effect.gen(function* () {
     const folder = scratchFolder();

@@ -3,8 +3,10 @@ import * as NodeServices from "@effect/platform-node/NodeServices";
 import * as Context from "effect/Context";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
 import * as Layer from "effect/Layer";
 import * as Queue from "effect/Queue";
+import * as Result from "effect/Result";
 import * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
 import * as ServerLayer from "../../src/app/ServerLayer.ts";
@@ -17,6 +19,7 @@ import { defaultPolicy, type Policy } from "../../src/config/Policy.ts";
 import { ServerSpec } from "../../src/config/ServerSpec.ts";
 import * as Json from "../../src/protocol/Json.ts";
 import * as JsonRpc from "../../src/protocol/JsonRpc.ts";
+import * as Payload from "../../src/protocol/Payload.ts";
 import * as State from "../../src/contract/State.ts";
 import * as Xcodes from "../../src/xcode/Xcodes.ts";
 import { scratchFolder } from "../support/simulator.ts";
@@ -81,10 +84,14 @@ export const makeBridge = Effect.fnUntraced(function* (policy: Partial<Policy> =
   const notices = [];
   const send = (message) => notices.push(Json.decode(message).params) > 0;
 
-  const ask = (client: Client, message: object) =>
-    bridge
-      .answer(JsonRpc.decode(Json.encode({ jsonrpc: "2.0", ...message })), { client, send })
-      .pipe(Effect.map(Json.decode));
+  /** An array is a batch. */
+  const ask = (client: Client, sent: object) => {
+    const complete = (message) => ({ jsonrpc: "2.0", ...message });
+    const text = JSON.stringify(Array.isArray(sent) ? sent.map(complete) : complete(sent));
+    const payload = Result.getOrThrow(Payload.parse(Buffer.from(text)));
+    const answering = client.fork(bridge.answer(payload, { client, send }));
+    return answering.pipe(Effect.flatMap(Fiber.join), Effect.map(Json.decode));
+  };
 
   /** Gives the fiber that awaits the reply, and the call as the upstream holds it. */
   const start = Effect.fnUntraced(function* (message: object, client = newSession()) {

@@ -58,7 +58,7 @@ export class Client implements ClientInfo {
   lastSeenAt = 0;
   readonly subscriptions = new Set<string>();
   readonly streams = new Streams();
-  readonly requests: OpenRequests;
+  readonly requests = new OpenRequests();
   readonly roots: Roots;
   readonly adapter: Profile["adapter"];
   process: Effect.Effect<Process | undefined>;
@@ -75,7 +75,6 @@ export class Client implements ClientInfo {
     this.transport = profile.transport;
     this.name = shortName(profile.name);
     this.revision = profile.revision;
-    this.requests = new OpenRequests(scope);
     this.roots = new Roots(scope);
     this.adapter = profile.adapter;
     this.isCommand = profile.isCommand ?? false;
@@ -108,7 +107,7 @@ export class Client implements ClientInfo {
   }
 
   /** Answers and delivers in the background. Closing the client waits for it, so its last replies get out. */
-  fork(delivery: Effect.Effect<unknown>): Effect.Effect<unknown> {
+  fork<A>(delivery: Effect.Effect<A>): Effect.Effect<Fiber.Fiber<A>> {
     const started = Effect.forkDetach(delivery, { startImmediately: true, uninterruptible: true });
     return Effect.map(started, (fiber) => Fiber.runIn(fiber, this.scope));
   }

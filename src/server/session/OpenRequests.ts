@@ -1,36 +1,34 @@
-/** A client's requests that are being answered. Each is a fiber in the client's scope, so closing that ends them. */
+/** A client's requests that are being answered, each with the fiber that works on it. */
 import * as Effect from "effect/Effect";
 import type * as Exit from "effect/Exit";
-import * as Fiber from "effect/Fiber";
-import type * as Scope from "effect/Scope";
+import type * as Fiber from "effect/Fiber";
+import { TransientMap } from "../../platform/TransientMap.ts";
 import type * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Abort from "../calls/Abort.ts";
 
 export class OpenRequests {
-  private readonly byId = new Map<string, Set<Fiber.Fiber<unknown, unknown>>>();
-
-  constructor(private readonly scope: Scope.Scope) {}
+  private readonly byId = new TransientMap<string, Set<Fiber.Fiber<unknown, unknown>>>();
 
   get isEmpty(): boolean {
     return this.byId.size === 0;
   }
 
   has(id: Json.Json): boolean {
-    return this.byId.has(JsonRpc.idKey(id));
+    return this.byId.get(JsonRpc.idKey(id)) !== undefined;
   }
 
-  /** Runs `work` in a fiber of its own, and yields how that ended. */
+  /** For a fiber of `Client.fork`. Interrupting that ends `work` alone, and the fiber goes on with how it ended. */
   run<A, E>(id: Json.Json, work: Effect.Effect<A, E>): Effect.Effect<Exit.Exit<A, E>> {
-    return Effect.flatMap(Effect.forkIn(work, this.scope, { startImmediately: true }), (fiber) => {
+    return Effect.withFiber((fiber) => {
       const key = JsonRpc.idKey(id);
       const fibers = this.byId.get(key) ?? new Set();
       this.byId.set(key, fibers.add(fiber));
-      fiber.addObserver(() => {
+      return Effect.map(Effect.exit(Effect.interruptible(work)), (exit) => {
         fibers.delete(fiber);
         if (fibers.size === 0) this.byId.delete(key);
+        return exit;
       });
-      return Fiber.await(fiber);
     });
   }
 

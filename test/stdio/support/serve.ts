@@ -1,4 +1,5 @@
 /** The real bridge over the real upstream, on a test clock, with the official client in place of HTTP. */
+import * as Fiber from "effect/Fiber";
 import { Client as OfficialClient } from "@modelcontextprotocol/sdk/client/index.js";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
@@ -110,7 +111,9 @@ const curl = Effect.fnUntraced(function* (bridge: McpServer, folder: string, par
   const request = JsonRpc.decode(
     Json.encode({ jsonrpc: "2.0", id: 1, method: "tools/call", params }),
   );
-  const response = yield* bridge.answer(request, { client, send: () => false });
+  const response = yield* Fiber.join(
+    yield* client.fork(bridge.answer(request, { client, send: () => false })),
+  );
   process.hasEnded = true;
   return Json.decode(response).result;
 }, Effect.scoped);
