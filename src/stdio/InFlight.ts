@@ -2,6 +2,7 @@
 import * as Deferred from "effect/Deferred";
 import type { Call, Caller } from "../contract/Call.ts";
 import type { CallError } from "../contract/CallError.ts";
+import { TransientMap } from "../platform/TransientMap.ts";
 import * as Json from "../protocol/Json.ts";
 import type * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Modern from "../protocol/Modern.ts";
@@ -44,9 +45,9 @@ const isParked = ({ caller, openQuestions }: Pending) =>
   openQuestions > 0 && caller?.client.hasSession === false;
 
 export class InFlight {
-  private readonly byId = new Map<number, Pending>();
+  private readonly byId = new TransientMap<number, Pending>();
   /** The calls that a log message or a question could come from, by the id of their client. */
-  private readonly byClient = new Map<string | undefined, Set<Pending>>();
+  private readonly byClient = new TransientMap<string | undefined, Set<Pending>>();
   private clientCalls = 0;
 
   get size(): number {

@@ -11,6 +11,7 @@ import { CallError } from "../../contract/CallError.ts";
 import type { Outcome, Route } from "../../contract/Status.ts";
 import type { Middleware } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
+import { TransientMap } from "../../platform/TransientMap.ts";
 import * as Limits from "../../protocol/Limits.ts";
 import { shortName } from "../session/Client.ts";
 import * as Abort from "./Abort.ts";
@@ -22,7 +23,7 @@ import { routeOf, type TrackedCall } from "./TrackedCall.ts";
 
 export interface Calls {
   /** By id, oldest first. */
-  readonly active: Map<number, TrackedCall>;
+  readonly active: TransientMap<number, TrackedCall>;
   /** Oldest first. */
   readonly recent: Array<EndedCall.EndedCall>;
   /** Of each agent's latest call that had a scheme. */
@@ -34,7 +35,7 @@ export interface Calls {
 export const Calls = Context.Service<Calls>("xcode-mcp-bridge/Calls");
 
 export const layer = Layer.sync(Calls, () => ({
-  active: new Map(),
+  active: new TransientMap<number, TrackedCall>(),
   recent: [],
   lastRoutes: new WeakMap(),
   drains: 0,

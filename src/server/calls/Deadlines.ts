@@ -7,6 +7,7 @@ import type { Reason } from "../../contract/CallError.ts";
 import * as State from "../../contract/State.ts";
 import type { Upstream } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
+import type { TransientMap } from "../../platform/TransientMap.ts";
 import * as Abort from "./Abort.ts";
 import type { TrackedCall } from "./TrackedCall.ts";
 
@@ -19,7 +20,7 @@ const slowMillis = 2_000;
 const timeoutsToWait = 5;
 
 export const watch = Effect.fnUntraced(function* (
-  calls: ReadonlyMap<number, TrackedCall>,
+  calls: TransientMap<number, TrackedCall>,
   policy: Policy,
   upstream: Upstream,
 ) {
