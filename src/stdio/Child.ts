@@ -78,10 +78,12 @@ const spawn = Effect.fnUntraced(function* (command: Command) {
   const frames = yield* Queue.bounded<Lines.Frame, ChildEnded>(1_024);
   const lastLines: Array<string> = [];
 
+  /** Flushed, or a reply would wait for the next turn of the event loop. */
+  const handOver = (batch: ReadonlyArray<Lines.Frame>) =>
+    Effect.andThen(Queue.offerAll(frames, batch), Queue.flush(frames));
+
   const writer = yield* bytes.pipe(Stream.run(process.stdin), Effect.forkScoped);
-  const reader = yield* Effect.forkScoped(
-    Stdout.read(process.stdout, (batch) => Queue.offerAll(frames, batch)),
-  );
+  const reader = yield* Effect.forkScoped(Stdout.read(process.stdout, handOver));
   const logger = yield* Effect.forkScoped(Stderr.drain(process.stderr, excerpt, lastLines));
 
   const reportEnd = Effect.gen(function* () {

@@ -16,6 +16,8 @@ const taken = Buffer.alloc(0);
 export interface Outbox {
   /** Undefined when the child has left too much unread. */
   readonly send: (line: string) => Outgoing | undefined;
+  /** Writes now. Otherwise the lines of one turn of the event loop go out together. */
+  readonly flush: () => void;
   /** False when the line has been written already. */
   readonly withdraw: (outgoing: Outgoing) => boolean;
 }
@@ -42,7 +44,11 @@ export const make = Effect.gen(function* () {
     return line;
   };
 
-  const outbox: Outbox = { send, withdraw: (outgoing) => take(outgoing) !== taken };
+  const outbox: Outbox = {
+    send,
+    flush: () => Queue.flushUnsafe(wakeUps),
+    withdraw: (outgoing) => take(outgoing) !== taken,
+  };
   const takeAll = () => Buffer.concat([...unwritten].map(take));
   return { outbox, bytes: Stream.map(Stream.fromQueue(wakeUps), takeAll) };
 });

@@ -112,6 +112,8 @@ const connect = Effect.fnUntraced(function* (
     const pending = new Pending(id, call);
     inFlight.add(pending);
     call.onSent?.(Deferred.await(pending.finished));
+    // A lone call has no others to share a write with, so it need not wait for them.
+    if (inFlight.size === 1) child.flush();
     return { pending, outgoing };
   };
 

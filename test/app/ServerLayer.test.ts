@@ -28,6 +28,7 @@ const inMemoryChild = Layer.succeed(ChildSpawner, {
     Effect.map(Queue.unbounded(), (frames) => ({
       pid: 0,
       frames,
+      flush() {},
       withdraw: () => false,
       send(line) {
         const { id, method } = JSON.parse(line);

@@ -87,6 +87,8 @@ const make = Effect.gen(function* () {
       largest = Math.max(largest, text.length);
       behind.add(reader);
       hasReaders.openUnsafe();
+      // Node already gathers what is written in one turn of the event loop.
+      Queue.flushUnsafe(queue);
     };
 
     const nextPiece = (unread: Unread) => {
