@@ -54,7 +54,7 @@ const plugins = [
   substitute(
     "no-tls",
     /^\.\/internal\/http\.js$/,
-    () => 'import * as http from "node:http"; export { http, http as https };',
+    () => 'import http from "node:http"; export { http, http as https };',
   ),
   substitute("built-in", /^node:/, builtInText),
 ];
