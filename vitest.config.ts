@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import * as Page from "./scripts/page.mjs";
 
@@ -44,6 +45,9 @@ export default defineConfig({
         exclude: ["test/{e2e,system,captures,browser,package,limits,clients}/**"],
         // Loading Effect anew for each file would take longer than most files' tests.
         isolate: false,
+        // These wait for nothing, and each further worker has to compile the same code again.
+        maxWorkers: Math.min(availableParallelism(), 4),
+        sequence: { groupOrder: 1 },
       }),
       project("limits", { testTimeout: 300_000 }),
       ...["e2e", "system", "captures", "package", "clients", "browser"].map((name) =>

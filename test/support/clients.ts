@@ -7,6 +7,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { onTestFinished } from "vitest";
 import { bundle, type RunningBridge } from "./bridge.ts";
+import { jsonSchemaValidator } from "./validators.ts";
 
 export const transports = ["http", "sse", "stdio"] as const;
 export type Transport = (typeof transports)[number];
@@ -53,7 +54,7 @@ export async function connect(
   options: ClientOptions = {},
 ) {
   const { name = `${transport} client`, capabilities = {} } = options;
-  const client = new Client({ name, version: "1.0.0" }, { capabilities });
+  const client = new Client({ name, version: "1.0.0" }, { capabilities, jsonSchemaValidator });
   onTestFinished(() => client.close());
   await client.connect(open(transportsV1, bridge, transport, options));
   return client;

@@ -1,9 +1,9 @@
 /** The real bridge over the real upstream, on a test clock, with the official client in place of HTTP. */
-import * as Fiber from "effect/Fiber";
 import { Client as OfficialClient } from "@modelcontextprotocol/sdk/client/index.js";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
+import * as Fiber from "effect/Fiber";
 import * as Layer from "effect/Layer";
 import * as Scope from "effect/Scope";
 import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
@@ -20,6 +20,7 @@ import * as State from "../../../src/contract/State.ts";
 import { scratchFolder } from "../../support/simulator.ts";
 import { scriptedServer, spawnerOf } from "./processes.ts";
 import { makeTime, settle, type Time } from "./time.ts";
+import { jsonSchemaValidator } from "../../support/validators.ts";
 
 export const command = { kind: "stdio", command: "server", args: [], env: {}, cwd: undefined };
 
@@ -68,7 +69,7 @@ async function connect(
   { folder, adapter, sessionId } = {},
 ) {
   const process = folder === undefined ? undefined : agentProcess(folder);
-  const client = new OfficialClient({ name, version: "1" }, { capabilities });
+  const client = new OfficialClient({ name, version: "1" }, { capabilities, jsonSchemaValidator });
   const notifications = [];
   client.fallbackNotificationHandler = async (notification) =>
     void notifications.push(notification);
