@@ -60,7 +60,7 @@ const mayRepeat = ({ wasSent }: { readonly wasSent?: boolean }) => {
 const describe = Match.typeTags<Reason, string>()({
   Unavailable: ({ state }) => `The call was not sent. ${State.describe(state)}`,
   Backlog: () => "The server is not keeping up with its input, so this call was not sent. Try again later; if it lasts, run `xcode-mcp-bridge reconnect`.",
-  TooManyCalls: () => `The bridge already has ${Limits.callsInFlight} calls in flight, so this one was not sent. Try again when some have ended.`,
+  TooManyCalls: () => `The bridge already has ${Limits.callsInFlight} calls in flight, or ${Limits.inFlightBytes / Limits.MiB} MiB of their arguments, so this one was not sent. Try again when some have ended.`,
   ListFailed: ({ reply }) => JsonRpc.errorMessage(reply.error),
   ServerEnded: ({ end }) => `The server ${ChildEnded.describeEnd(end)} before it answered. The call was not sent again: it may have taken effect, so check before you repeat it.`,
   UnreadableReply: ({ fault }) => `The server's reply ${describeUnreadable(fault)}, so it was dropped. ${adviceOn(fault)}`,

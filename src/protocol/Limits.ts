@@ -13,6 +13,11 @@ export const paramsValues = 100_000;
 export const clientBacklogBytes = 64 * MiB;
 /** Unread by a child, past which new calls are refused. */
 export const childBacklogBytes = 256 * MiB;
+/** The params of a server's calls in flight, together. */
+export const inFlightBytes = 512 * MiB;
+/** The URIs that all of a server's clients subscribe to. Each counts as at least `subscriptionOverhead`. */
+export const subscriptionBytes = 64 * MiB;
+export const subscriptionOverhead = 1_024;
 /** Kept for `Last-Event-ID`, over all streams. */
 export const resumeBytes = 64 * MiB;
 

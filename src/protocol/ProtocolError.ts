@@ -22,7 +22,8 @@ export type Reason =
   | { readonly _tag: "HeaderMismatch"; readonly header: string }
   | { readonly _tag: "MissingCapability"; readonly capability: string }
   | { readonly _tag: "UnknownRequestState"; readonly keptMinutes: number }
-  | { readonly _tag: "TooManySessions" | "TooManyListens" | "TooManyParked" | "TooManyUris" };
+  | { readonly _tag: "TooManySessions" | "TooManyListens" | "TooManyParked" | "TooManyUris" }
+  | { readonly _tag: "SubscriptionsFull" };
 
 /** `"sampling.tools"` gives `{"sampling":{"tools":{}}}`. */
 const nested = (path: string) =>
@@ -55,6 +56,7 @@ const describe = Match.typeTags<Reason, [code: number, message: string, data?: o
   TooManyListens: () => [Code.internal, `The bridge already has ${Limits.sessions} open listens. Close some, then try again.`],
   TooManyParked: () => [Code.internal, `${Limits.questionsInFlight} calls already wait for input, so this one was stopped part way. Try again later.`],
   TooManyUris: () => [Code.invalidParams, `A client may subscribe to ${Limits.subscriptionsPerClient} URIs of up to ${Limits.uriLength} characters.`],
+  SubscriptionsFull: () => [Code.internal, "The bridge holds all the subscriptions that it can for this server. Unsubscribe from some, or close a client, then try again."],
 });
 
 export class ProtocolError extends Data.TaggedError("ProtocolError")<{ readonly reason: Reason }> {

@@ -2,6 +2,9 @@ import { expect, it } from "@effect/vitest";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
 import * as TestClock from "effect/testing/TestClock";
+import * as Json from "../../src/protocol/Json.ts";
+import * as JsonRpc from "../../src/protocol/JsonRpc.ts";
+import * as Limits from "../../src/protocol/Limits.ts";
 import { call, withProgress } from "../support/messages.ts";
 import { makeBridge, members, newSession } from "./inMemory.ts";
 
@@ -96,5 +99,28 @@ it.effect(
       expect(outcomes.filter(({ result }) => result)).toHaveLength(6);
       expect(outcomes[6].error.message).toMatch(/waiting 300 s for test's build.*never sent/);
       expect(methods).toHaveLength(6);
+    }),
+);
+
+it.effect(
+  "refuses a call while those in flight hold too many bytes, and takes it once one has ended",
+  () =>
+    Effect.gen(function* () {
+      const { bridge, nextCall } = yield* makeBridge();
+      const client = newSession();
+      // Every call shares the one text, so the test needs little memory.
+      const text = Json.encode("x".repeat(Limits.inFlightBytes / 64 - 100));
+      const params = JsonRpc.params({ name: Json.encode("write"), arguments: text });
+      const request = { _tag: "Request", id: Json.encode(1), method: "tools/call", params };
+      const send = client.fork(bridge.answer(request, { client, send: () => false }));
+
+      yield* Effect.replicateEffect(send, 64);
+      const [first] = yield* Effect.replicateEffect(nextCall, 64);
+      const refused = Json.decode(yield* Effect.flatMap(send, Fiber.join));
+      expect(refused.error.message).toMatch(/512 MiB of their arguments, so this one was not sent/);
+
+      yield* first.finish;
+      yield* send;
+      expect((yield* nextCall).tool).toBe("write");
     }),
 );

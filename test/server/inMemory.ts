@@ -39,6 +39,7 @@ const handshake = Json.encode({ capabilities: { tools: {}, resources: { subscrib
 /** Tool calls are held, and everything else gets an empty result. */
 const makeUpstream = Effect.gen(function* () {
   const toolCalls = yield* Queue.unbounded();
+  const events = yield* Queue.unbounded();
   const methods = [];
   const tools = new Map();
 
@@ -65,13 +66,15 @@ const makeUpstream = Effect.gen(function* () {
     awaitHandshake: Effect.void,
     ready: Effect.void,
     request,
-    events: Stream.never,
+    events: Stream.fromQueue(events),
   };
-  return { upstream, methods, nextCall: Queue.take(toolCalls) };
+  const notify = (method: string, params: object) =>
+    Queue.offer(events, JsonRpc.notification(method, members(params)));
+  return { upstream, methods, notify, nextCall: Queue.take(toolCalls) };
 });
 
 export const makeBridge = Effect.fnUntraced(function* (policy: Partial<Policy> = {}) {
-  const { upstream, methods, nextCall } = yield* makeUpstream;
+  const { upstream, methods, notify, nextCall } = yield* makeUpstream;
   const spec = { name: "test", source: { kind: "stdio" }, policy: { ...defaultPolicy, ...policy } };
   const layer = Layer.provide(Layer.provide(ServerLayer.layerServing, Xcodes.layerSingle), [
     Layer.succeed(Upstream, upstream),
@@ -99,5 +102,5 @@ export const makeBridge = Effect.fnUntraced(function* (policy: Partial<Policy> =
     return { reply, held: yield* nextCall };
   });
 
-  return { bridge, methods, notices, ask, start, nextCall };
+  return { bridge, methods, notify, notices, ask, start, nextCall };
 });

@@ -17,6 +17,7 @@ import { shortName } from "../session/Client.ts";
 import * as Abort from "./Abort.ts";
 import * as Deadlines from "./Deadlines.ts";
 import * as EndedCall from "./EndedCall.ts";
+import { LastEnds } from "./LastEnds.ts";
 import * as Metrics from "./Metrics.ts";
 import * as Progress from "./Progress.ts";
 import { routeOf, type TrackedCall } from "./TrackedCall.ts";
@@ -26,6 +27,7 @@ export interface Calls {
   readonly active: TransientMap<number, TrackedCall>;
   /** Oldest first. */
   readonly recent: Array<EndedCall.EndedCall>;
+  readonly lastEnds: LastEnds;
   /** Of each agent's latest call that had a scheme. */
   readonly lastRoutes: WeakMap<Agent, Route>;
   /** How many are waiting for the running calls to finish. New calls are refused meanwhile. */
@@ -37,6 +39,7 @@ export const Calls = Context.Service<Calls>("xcode-mcp-bridge/Calls");
 export const layer = Layer.sync(Calls, () => ({
   active: new TransientMap<number, TrackedCall>(),
   recent: [],
+  lastEnds: new LastEnds(),
   lastRoutes: new WeakMap(),
   drains: 0,
 }));
@@ -45,6 +48,12 @@ export const cancel = (call: TrackedCall, _tag: "CancelledByUser" | "Stopping") 
   Abort.abort(call.fiber, { _tag, wasSent: call.sentAt !== undefined });
 
 const keptCalls = 200;
+
+const sizeOf = ({ params }: Call) => {
+  let bytes = 0;
+  for (const value of params.values()) bytes += value.length;
+  return bytes;
+};
 
 /** Starts at the time in microseconds, which no earlier run of the service can have counted up to. */
 let lastId = Date.now() * 1_000;
@@ -71,6 +80,7 @@ export const track: Middleware<Calls | ServerSpec | Scope.Scope> = Effect.fnUntr
     const { name: server, policy } = yield* ServerSpec;
     const metrics = yield* Metrics.make(server, (name) => next.tools().has(name));
     const deadlines = yield* Deadlines.watch(active, policy, next);
+    let activeBytes = 0;
 
     const begin = (call: Call, { client }: Caller, fiber: TrackedCall["fiber"]) => {
       const now = awakeMillis();
@@ -78,6 +88,7 @@ export const track: Middleware<Calls | ServerSpec | Scope.Scope> = Effect.fnUntr
         id: ++lastId,
         client,
         name: shortName(call.tool ?? call.method),
+        bytes: sizeOf(call),
         startedAt: clock.currentTimeMillisUnsafe(),
         fiber,
         progress: call.onProgress && Progress.make(call.onProgress),
@@ -91,6 +102,7 @@ export const track: Middleware<Calls | ServerSpec | Scope.Scope> = Effect.fnUntr
         awake: { startedAt: now, sentAt: undefined, reportedAt: now },
       };
       active.set(tracked.id, tracked);
+      activeBytes += tracked.bytes;
       deadlines.wake();
       return tracked;
     };
@@ -136,15 +148,18 @@ export const track: Middleware<Calls | ServerSpec | Scope.Scope> = Effect.fnUntr
 
     const end = (tracked: TrackedCall, ended: EndedCall.EndedCall) => {
       tracked.outcome = ended.outcome;
+      const now = awakeMillis();
       active.delete(tracked.id);
+      activeBytes -= tracked.bytes;
+      calls.lastEnds.note(tracked.client, now);
       if (recent.push(ended) > keptCalls) recent.shift();
-      metrics.record(tracked.name, ended.outcome, awakeMillis() - tracked.awake.startedAt);
+      metrics.record(tracked.name, ended.outcome, now - tracked.awake.startedAt);
       return logFailure(ended, tracked.failure);
     };
 
     const sendOrRefuse = (call: Call, tracked: TrackedCall) => {
       if (calls.drains > 0) return Effect.fail(new CallError({ _tag: "Stopping", wasSent: false }));
-      return active.size <= Limits.callsInFlight
+      return active.size <= Limits.callsInFlight && activeBytes <= Limits.inFlightBytes
         ? next.request(observe(call, tracked))
         : Effect.fail(new CallError({ _tag: "TooManyCalls" }));
     };

@@ -15,6 +15,8 @@ export interface TrackedCall {
   readonly id: number;
   readonly client: ClientInfo;
   readonly name: string;
+  /** Of its params. */
+  readonly bytes: number;
   /** This and `sentAt` are by the wall clock, and only for showing. */
   readonly startedAt: number;
   readonly fiber: Fiber.Fiber<unknown, unknown>;

@@ -1,11 +1,11 @@
 /** Takes the upstream's events to the clients that they concern. */
-import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as FiberMap from "effect/FiberMap";
 import * as Layer from "effect/Layer";
 import * as Stream from "effect/Stream";
 import { ServerSpec } from "../../config/ServerSpec.ts";
 import { type Event, Upstream } from "../../contract/Upstream.ts";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
@@ -44,9 +44,7 @@ const run = Effect.gen(function* () {
     const [client, second] = sessions.all();
     if (client === undefined || second !== undefined) return false;
     for (const call of calls.active.values()) if (call.client !== client) return false;
-    return calls.recent.every(
-      (call) => call.client === client || now - call.endedAt > afterCallMillis,
-    );
+    return now - calls.lastEnds.ofOthersThan(client) > afterCallMillis;
   };
 
   const broadcastLog = (method: string, params: Json.Members) => {
@@ -78,7 +76,7 @@ const run = Effect.gen(function* () {
     } else if (method === "notifications/elicitation/complete") {
       serverRequests.takeOwner(params.get("elicitationId"))?.announce(method, params);
     } else if (method === "notifications/message") {
-      const mayGoToAll = policy.broadcastLogs || hasOneClient(yield* Clock.currentTimeMillis);
+      const mayGoToAll = policy.broadcastLogs || hasOneClient(yield* AwakeClock.millis);
       if (mayGoToAll) broadcastLog(method, params);
       // Its data may quote a tool's arguments, so only the fact is logged.
       else yield* Effect.logDebug("Dropped a log message that belongs to no one client.");

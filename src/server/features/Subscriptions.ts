@@ -39,6 +39,8 @@ const noAnswer = JsonRpc.failure(
   "The server did not answer in time. Try again.",
 );
 
+const sizeOf = (uri: string) => Math.max(uri.length, Limits.subscriptionOverhead);
+
 /** The URI itself, and each resource that it lies under. */
 const selfAndParents = (uri: string) => [
   uri,
@@ -52,6 +54,7 @@ const make = Effect.gen(function* () {
   const upstream = yield* Upstream;
   const scope = yield* Effect.scope;
   const entries = new Map<string, Entry>();
+  let heldBytes = 0;
 
   const tellServer = (method: string, uri: string) =>
     upstream.request({ method, params: JsonRpc.params({ uri: Json.encode(uri) }) }).pipe(
@@ -80,6 +83,7 @@ const make = Effect.gen(function* () {
       isSubscribed: false,
     };
     entries.set(uri, entry);
+    if (!entry.holders.has(holder)) heldBytes += sizeOf(uri);
     entry.holders.add(holder);
     holder.subscriptions.add(uri);
     return entry;
@@ -89,15 +93,19 @@ const make = Effect.gen(function* () {
     holder.subscriptions.delete(uri);
     const entry = entries.get(uri);
     if (entry?.holders.delete(holder)) {
+      heldBytes -= sizeOf(uri);
       yield* Effect.forkIn(reconcile(uri, entry), scope, { startImmediately: true });
     }
   });
 
   const subscribe = Effect.fnUntraced(function* (holder: Holder, uri: string) {
-    const isFull =
-      holder.subscriptions.size >= Limits.subscriptionsPerClient && !holder.subscriptions.has(uri);
+    const isNew = !holder.subscriptions.has(uri);
+    const isFull = isNew && holder.subscriptions.size >= Limits.subscriptionsPerClient;
     if (isFull || uri.length > Limits.uriLength) {
       return yield* new ProtocolError({ _tag: "TooManyUris" });
+    }
+    if (isNew && heldBytes + sizeOf(uri) > Limits.subscriptionBytes) {
+      return yield* new ProtocolError({ _tag: "SubscriptionsFull" });
     }
     // Forked so that it finishes even if the client stops waiting, or our count would differ from the server's.
     const change = yield* reconcile(uri, hold(holder, uri)).pipe(
