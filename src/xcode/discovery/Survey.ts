@@ -1,10 +1,11 @@
 /** Which Xcodes to serve now, and whether through a window's process or the headless server. */
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
-import { FileSystem } from "effect/FileSystem";
+import type { FileSystem } from "effect/FileSystem";
 import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
 import type { State } from "../../contract/State.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
+import { realPath } from "../../platform/RealPath.ts";
 import type { App } from "../Xcodes.ts";
 import * as Developer from "./Developer.ts";
 import * as Processes from "./Processes.ts";
@@ -32,9 +33,7 @@ const headlessCheckInterval = (status: Exit.Exit<Developer.HeadlessStatus>) =>
   Exit.isSuccess(status) && status.value === "absent" ? "5 minutes" : "30 seconds";
 
 const realApp = (path: string) =>
-  FileSystem.use((fs) => Effect.orElseSucceed(fs.realPath(path), () => path)).pipe(
-    Effect.map(Developer.appOf),
-  );
+  Effect.map(realPath(path), (real = path) => Developer.appOf(real));
 
 const selectedApp = Effect.flatMap(Developer.selectedDeveloperDir, (selected) =>
   selected ? realApp(selected) : Effect.undefined,

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { realPath } from "../../platform/RealPath.ts";
 import type { Traits } from "../Tools.ts";
 import * as Projects from "./Projects.ts";
 import { WorkspaceError } from "./WorkspaceError.ts";
@@ -25,10 +26,10 @@ const refuseIfNested = (folder: string, project: string, nested: Paths) =>
 
 /** A file that is yet to be written counts by its folder. Anything else has to exist, or a typo could reach another project. */
 const existing = Effect.fnUntraced(function* (path: string) {
-  const real = yield* Projects.realPath(path);
+  const real = yield* realPath(path);
   const isFileName = /\.[a-z]\w*$/i.test(path) && !Projects.isBundle(path);
   if (real !== undefined || !isFileName) return real;
-  const parent = yield* Projects.realPath(dirname(path));
+  const parent = yield* realPath(dirname(path));
   return parent && join(parent, basename(path));
 });
 
@@ -51,7 +52,7 @@ export const ofRelativePath = Effect.fnUntraced(function* (
   open: Paths,
   { changesFiles }: Traits,
 ) {
-  const folder = given && (yield* Projects.realPath(given));
+  const folder = given && (yield* realPath(given));
   const project = yield* projectAt(named, folder && resolve(folder, named), open);
   if (folder === undefined || !changesFiles) return project;
 
@@ -84,7 +85,7 @@ export const ofFolders = Effect.fnUntraced(function* (
   { changesFiles }: Traits,
 ) {
   for (const given of folders) {
-    const folder = yield* Projects.realPath(given);
+    const folder = yield* realPath(given);
     // Its worktree may have been removed, and then no other may stand in for it.
     if (folder === undefined) {
       return yield* new WorkspaceError({ _tag: "NoProject", folder: given, open });

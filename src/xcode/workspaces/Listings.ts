@@ -7,11 +7,11 @@ import * as Predicate from "effect/Predicate";
 import { CallError } from "../../contract/CallError.ts";
 import { Upstream } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
+import { realPath } from "../../platform/RealPath.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import { contentOf } from "../results/Content.ts";
 import { type Xcode, Xcodes } from "../Xcodes.ts";
-import { realPath } from "./Projects.ts";
 import { toolCall, type Workspace } from "./WorkspaceCall.ts";
 
 export interface Listings {

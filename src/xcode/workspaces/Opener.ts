@@ -12,6 +12,7 @@ import type { Call } from "../../contract/Call.ts";
 import { CallError, type RequestError } from "../../contract/CallError.ts";
 import * as Poll from "../../platform/Poll.ts";
 import * as Program from "../../platform/Program.ts";
+import { realPath } from "../../platform/RealPath.ts";
 import * as Json from "../../protocol/Json.ts";
 import type * as JsonRpc from "../../protocol/JsonRpc.ts";
 import { matchesAny } from "../../tools/Filter.ts";
@@ -21,7 +22,6 @@ import { openTool } from "../Tools.ts";
 import { type Xcode, Xcodes } from "../Xcodes.ts";
 import { Copies } from "./Copies.ts";
 import { Listings, takesCalls } from "./Listings.ts";
-import * as Projects from "./Projects.ts";
 import { Records } from "./Records.ts";
 import { toolCall, type Workspace } from "./WorkspaceCall.ts";
 import { WorkspaceError } from "./WorkspaceError.ts";
@@ -45,7 +45,7 @@ export const openedBy = Effect.fnUntraced(function* ({ params }: Call, reply: Js
     content.get("workspacePath") ?? Json.at(params.get("arguments"), "path"),
   );
   if (identifier === undefined || said === undefined) return undefined;
-  return { identifier, path: (yield* Projects.realPath(said)) ?? said, isWindow: false };
+  return { identifier, path: (yield* realPath(said)) ?? said, isWindow: false };
 });
 
 /** `open -a` would launch an Xcode that is not running, so the app is taken from the running ones. */

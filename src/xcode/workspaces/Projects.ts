@@ -1,9 +1,9 @@
 /** Finds the project that a folder belongs to, among those on disk and those that are open. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
-import { realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { realPath } from "../../platform/RealPath.ts";
 
 const bundle = /\.(xcworkspace|xcodeproj)$/;
 /** As in `apps/mobile/native/ios/Shop.xcodeproj`. */
@@ -21,13 +21,6 @@ export const folderOf = (project: string): string =>
 
 export const isInside = (path: string, folder: string): boolean =>
   `${path}/`.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
-
-/** Undefined for a path that does not exist. The system resolves it in one step, where `FileSystem` takes one for each folder. */
-export const realPath = (path: string) =>
-  Effect.orElseSucceed(
-    Effect.tryPromise(() => realpath(path)),
-    () => undefined,
-  );
 
 const namesIn = (folder: string) =>
   FileSystem.use((fs) => Effect.orElseSucceed(fs.readDirectory(folder), (): Array<string> => []));
