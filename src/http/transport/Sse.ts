@@ -51,5 +51,7 @@ export const post = Effect.fnUntraced(function* (server: McpServer, request: Req
   const send = (message: Json.Json) => client.streams.send(message);
   const answer = server.answer(payload, { client, credential: request.credential, send });
   yield* client.fork(Effect.map(answer, (response) => response && send(response)));
+  // Lets the requests that came together leave for the server first, which then works while the client reads this.
+  yield* Effect.yieldNow;
   return Responses.accepted;
 });
