@@ -130,7 +130,9 @@ export const isTrue = (json: Json | undefined): boolean => json === "true";
 
 export const string = (json: Json | undefined): string | undefined => {
   if (!isString(json)) return undefined;
-  return json.length <= copiedSliceLength + 2 ? unquote(json) : String(decode(json));
+  // Slicing is quicker than parsing, but only a short slice lets go of its message.
+  const isShort = json.length - '""'.length <= copiedSliceLength;
+  return isShort ? unquote(json) : String(decode(json));
 };
 
 export const number = (json: Json | undefined): number | undefined =>
@@ -159,6 +161,13 @@ export const count = (json: Json | undefined, depth = 1): number => {
   let total = 0;
   Scanner.valueEnd(json, 0, Infinity, (value) => (total += 1 + count(value as Json, depth - 1)));
   return total;
+};
+
+/** The bytes of all its keys and values. */
+export const sizeOf = (members: Members): number => {
+  let bytes = 0;
+  for (const [key, value] of members) bytes += key.length + value.length;
+  return bytes;
 };
 
 const member = (json: Json | undefined, name: string): Json | undefined => {

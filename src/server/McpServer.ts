@@ -39,7 +39,7 @@ export interface McpServer {
   readonly sessions: Sessions.Sessions;
   /**
    * Yields undefined when no response is due: to a notification, a response, or a request that its client cancelled.
-   * Run it with `Client.fork` if there is a request, which is ended early by interrupting its fiber.
+   * If the payload has a request, run this with `Client.fork`: to cancel the request is to interrupt that fiber.
    */
   readonly answer: (payload: Payload, channel: Channel) => Effect.Effect<Json.Json | undefined>;
   /** A server that is stopping still gets requests until its child has gone, and refuses all but `tools/list`. */
@@ -89,6 +89,8 @@ const make = Effect.gen(function* () {
 
   const answerRequest = (request: JsonRpc.Request, channel: Channel) => {
     if (isStopping) return Effect.succeed(answerWhileStopping(request));
+    // Its session can end between being found and being asked.
+    if (channel.client.isClosed) return replyToFailure(request.method, Cause.empty);
     const handle = isModern(request.params) ? modern : legacy;
     const work = Effect.suspend(() => handle(request, channel));
     return Effect.flatMap(channel.client.requests.run(request.id, work), (exit) => {
@@ -121,14 +123,14 @@ const make = Effect.gen(function* () {
     }
   };
 
-  /** In a fiber of its own, so that one request of a batch can be cancelled. */
-  const answerApart = (message: JsonRpc.Message, channel: Channel) =>
+  /** So that one request of a batch can be cancelled. */
+  const answerInOwnFiber = (message: JsonRpc.Message, channel: Channel) =>
     Effect.flatMap(channel.client.fork(answerMessage(message, channel)), Fiber.join);
 
   const answer: McpServer["answer"] = (payload, channel) =>
     Effect.suspend(() =>
       payload._tag === "Batch"
-        ? Batch.answer(payload.messages, (message) => answerApart(message, channel))
+        ? Batch.answer(payload.messages, (message) => answerInOwnFiber(message, channel))
         : answerMessage(payload, channel),
     ).pipe(
       // A call can outlast the HTTP request that brought it, so it must not hold that request's services.

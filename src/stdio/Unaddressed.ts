@@ -47,7 +47,6 @@ export class Unaddressed {
 
   /** The call has ended. If it was still a suspect, one of the replies may have been its own. */
   forget(pending: Pending): void {
-    if (this.suspects.size === 0) return;
     if (this.suspects.delete(pending)) this.faults.pop();
     if (this.faults.length === 0) this.suspects.clear();
   }

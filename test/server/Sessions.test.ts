@@ -91,6 +91,16 @@ it.effect(
     }),
 );
 
+it.effect("sends nothing for a session that ended after its request had found it", () =>
+  Effect.gen(function* () {
+    const { bridge, ask, methods } = yield* makeBridge();
+    const { client } = yield* bridge.sessions.open(profile);
+    yield* bridge.sessions.end(client);
+    expect((yield* ask(client, call("build"))).error.message).toBe("The session was closed.");
+    expect(methods).toEqual([]);
+  }),
+);
+
 it.effect("spares the files of sessions in use when it removes the oldest", () =>
   Effect.gen(function* () {
     const folder = scratchFolder();

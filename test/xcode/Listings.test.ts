@@ -16,7 +16,7 @@ const layer = Listings.layer.pipe(
   Layer.provide(Layer.succeed(Upstream, upstream)),
 );
 
-it.effect("keeps a window with the project that its link pointed to when it was first listed", () =>
+it.effect("keeps a window with the project that its link pointed to when it was first found", () =>
   Effect.gen(function* () {
     const listings = yield* Listings.Listings;
     const [xcode] = (yield* Xcodes.Xcodes).all();
@@ -28,10 +28,12 @@ it.effect("keeps a window with the project that its link pointed to when it was 
       return Effect.map(listed, (open) => open.map(({ path }) => path));
     };
 
+    expect(yield* pathsOf("windowtab1")).toEqual([link]);
     symlinkSync(first, link);
     expect(yield* pathsOf("windowtab1")).toEqual([first]);
     rmSync(link);
     symlinkSync(second, link);
+    listings.forget(xcode);
     expect(yield* pathsOf("windowtab1", "windowtab2")).toEqual([first, second]);
     expect(yield* pathsOf()).toEqual([]);
     expect(yield* pathsOf("windowtab1")).toEqual([second]);

@@ -87,7 +87,7 @@ const make = Effect.gen(function* () {
       largest = Math.max(largest, text.length);
       behind.add(reader);
       hasReaders.openUnsafe();
-      // Node already gathers what is written in one turn of the event loop.
+      // Sent now, since Node itself gathers the writes of one turn of the event loop.
       Queue.flushUnsafe(queue);
     };
 

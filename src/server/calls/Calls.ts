@@ -12,6 +12,7 @@ import type { Outcome, Route } from "../../contract/Status.ts";
 import type { Middleware } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { TransientMap } from "../../platform/TransientMap.ts";
+import * as Json from "../../protocol/Json.ts";
 import * as Limits from "../../protocol/Limits.ts";
 import { shortName } from "../session/Client.ts";
 import * as Abort from "./Abort.ts";
@@ -49,12 +50,6 @@ export const cancel = (call: TrackedCall, _tag: "CancelledByUser" | "Stopping") 
 
 const keptCalls = 200;
 
-const sizeOf = ({ params }: Call) => {
-  let bytes = 0;
-  for (const value of params.values()) bytes += value.length;
-  return bytes;
-};
-
 /** Starts at the time in microseconds, which no earlier run of the service can have counted up to. */
 let lastId = Date.now() * 1_000;
 
@@ -88,7 +83,7 @@ export const track: Middleware<Calls | ServerSpec | Scope.Scope> = Effect.fnUntr
         id: ++lastId,
         client,
         name: shortName(call.tool ?? call.method),
-        bytes: sizeOf(call),
+        bytes: Json.sizeOf(call.params),
         startedAt: clock.currentTimeMillisUnsafe(),
         fiber,
         progress: call.onProgress && Progress.make(call.onProgress),

@@ -56,7 +56,8 @@ export const make = Effect.fnUntraced(function* (
 
   const labelOf = (called: string) => {
     if (byName.has(called)) return called;
-    return byName.size < maxNames && (isCountedMethod(called) || isTool(called)) ? called : "other";
+    const nameCount = byName.size - Number(byName.has("other"));
+    return nameCount < maxNames && (isCountedMethod(called) || isTool(called)) ? called : "other";
   };
 
   const record = (called: string, outcome: Outcome, millis: number) => {
@@ -64,9 +65,9 @@ export const make = Effect.fnUntraced(function* (
     const name = labelOf(called);
     const series = byName.get(name) ?? { durations: durations({ server, name }), calls: {} };
     byName.set(name, series);
-    series.durations.updateUnsafe(millis / 1_000, context);
     series.calls[outcome] ??= calls({ server, name, outcome });
     series.calls[outcome].updateUnsafe(1, context);
+    series.durations.updateUnsafe(millis / 1_000, context);
   };
 
   return { record };

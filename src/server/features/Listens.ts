@@ -39,6 +39,7 @@ const make = Effect.gen(function* () {
   const upstream = yield* Upstream;
   const subscriptions = yield* Subscriptions;
   const open = new Set<Listen>();
+  const held = { count: 0, bytes: 0 };
   const closing = Deferred.makeUnsafe<void>();
 
   /** Only the server knows what an extension's filter means. Such a listen is its own, and ends with its process. */
@@ -53,9 +54,24 @@ const make = Effect.gen(function* () {
     );
   };
 
+  /** Counts a listen against the limits until its scope closes. It keeps its request for that long. */
+  const admit = Effect.fnUntraced(function* ({ params }: JsonRpc.Request) {
+    const bytes = Json.sizeOf(params);
+    const count = (change: 1 | -1) =>
+      Effect.sync(() => {
+        held.count += change;
+        held.bytes += change * bytes;
+      });
+    yield* Effect.acquireRelease(count(1), () => count(-1));
+    if (held.count > Limits.sessions || held.bytes > Limits.subscriptionBytes) {
+      return yield* new ProtocolError({ _tag: "TooManyListens" });
+    }
+  });
+
   const serve = Effect.fnUntraced(function* (request: JsonRpc.Request, channel: Channel) {
     const filter = request.params.get("notifications");
     if (!Json.isObject(filter)) return yield* invalidParam("notifications", "an object");
+    yield* admit(request);
 
     const isExtended = [...Json.members(filter).keys()].some((key) => !coreKeys.has(key));
     if (isExtended && upstream.discovery && (yield* upstream.discovery)) {
@@ -74,7 +90,6 @@ const make = Effect.gen(function* () {
           (uri) => Json.string(uri) ?? [],
         )
       : [];
-    if (open.size >= Limits.sessions) return yield* new ProtocolError({ _tag: "TooManyListens" });
 
     const tag = { [Mcp.Meta.subscriptionId]: request.id };
     const send = (method: string, params: Json.Members) =>

@@ -39,8 +39,12 @@ interface Listing {
   readonly childPid: number | undefined;
   readonly at: number;
   readonly workspaces: ReadonlyArray<Workspace>;
-  /** The same, by the line that Xcode listed each in. */
-  readonly byLine: ReadonlyMap<string, Workspace>;
+}
+
+/** Where each workspace's path led when the child first listed it, by its line in the list. */
+interface RealPaths {
+  readonly childPid: number | undefined;
+  readonly byLine: ReadonlyMap<string, string>;
 }
 
 interface Asking {
@@ -85,6 +89,7 @@ const make = Effect.gen(function* () {
   const upstream = yield* Upstream;
   const xcodes = yield* Xcodes;
   const listings = new WeakMap<Xcode, Listing>();
+  const realPaths = new WeakMap<Xcode, RealPaths>();
   const askings = new WeakMap<Xcode, Asking>();
   const answeredAsks = new WeakMap<Xcode, number>();
 
@@ -96,15 +101,18 @@ const make = Effect.gen(function* () {
 
   const adopt: Listings["adopt"] = Effect.fnUntraced(function* (xcode, reply) {
     const childPid = childOf(xcode);
-    const before = lastListing(xcode)?.byLine;
-    const byLine = new Map<string, Workspace>();
+    const before = realPaths.get(xcode);
+    const byLine = new Map<string, string>();
+    const workspaces: Array<Workspace> = [];
     for (const { line, identifier, path, isWindow } of listedIn(reply)) {
       // A workspace stays where it was opened, even if a link in its path now points elsewhere.
-      const real = before?.get(line)?.path ?? (yield* realPath(path)) ?? path;
-      byLine.set(line, { identifier, path: real, isWindow, xcode, childPid });
+      const known = before?.childPid === childPid ? before?.byLine.get(line) : undefined;
+      const real = known ?? (yield* realPath(path));
+      if (real !== undefined) byLine.set(line, real);
+      workspaces.push({ identifier, path: real ?? path, isWindow, xcode, childPid });
     }
-    const workspaces = [...byLine.values()];
-    listings.set(xcode, { childPid, at: now(), workspaces, byLine });
+    realPaths.set(xcode, { childPid, byLine });
+    listings.set(xcode, { childPid, at: now(), workspaces });
     return workspaces;
   });
 
