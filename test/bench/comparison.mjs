@@ -17,6 +17,7 @@ const figures = {
   large: { title: "An 8 MB result, end to end (ms)", target: { peer: 0.1 } },
   start: { title: "Start to listening (ms)", target: { floor: 1.3 } },
   memory: { title: "Idle memory (MB)", target: { floor: 1.25 } },
+  busyMemory: { title: "Memory after those calls over `/mcp` (MB)" },
   list: { title: "`tools/list`, 20 tools (ms)" },
 };
 
@@ -39,6 +40,7 @@ async function withWarmServer(argsFor, transport, measure) {
 const overMcp = async ({ server, client, rss, cpu, roundTrip }) => ({
   start: server.startMillis,
   memory: megabytes(rss),
+  busyMemory: megabytes((await server.usage()).rss),
   cpuMcp: cpu,
   roundTripMcp: roundTrip,
   list: await work.medianMillis(200, () => work.listTools(client)),

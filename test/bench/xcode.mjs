@@ -32,6 +32,7 @@ async function measureOnce(profile, tool) {
     return medianMillis(1_000, () => call(client, tool, args));
   };
   const alone = await millisOf(direct, { ...named, ...file });
+  const list = await medianMillis(1_000, () => workspaceOf(direct, profile));
   const through = await millisOf(agent, file);
   const firsts = [];
   while (firsts.length < 9) firsts.push(await firstCallMillis(server.port, tool));
@@ -39,7 +40,7 @@ async function measureOnce(profile, tool) {
   process.chdir(inRepository("."));
   agent.destroy();
   await Promise.all([direct.destroy(), server.stop()]);
-  return [alone, through, through - alone, median(firsts)];
+  return [alone, through, through - alone, list, median(firsts)];
 }
 
 export async function measureXcodeCalls(rounds) {
@@ -52,6 +53,12 @@ export async function measureXcodeCalls(rounds) {
       rows.push([`\`${tool}\` on ${profile}`, ...cells]);
     }
   }
-  const headings = ["Directly over stdio (ms)", "Through the service (ms)", "Added (ms)"];
-  printTable(["", ...headings, "A new connection's first call (ms)"], rows);
+  const headings = [
+    "Directly over stdio (ms)",
+    "Through the service (ms)",
+    "Added (ms)",
+    "A list of workspaces, directly (ms)",
+    "A new connection's first call (ms)",
+  ];
+  printTable(["", ...headings], rows);
 }
