@@ -1,8 +1,8 @@
 /** Clients that still start mcpbridge themselves, and so keep raising Xcode's dialog. */
 import * as Effect from "effect/Effect";
-import { FileSystem } from "effect/FileSystem";
 import { isAbsolute } from "node:path";
 import { type Client, clients } from "../../config/clients/ClientTable.ts";
+import { realPath } from "../../platform/RealPath.ts";
 import * as ClientFile from "./ClientFile.ts";
 import * as Entries from "./Entries.ts";
 import * as Locations from "./Locations.ts";
@@ -34,13 +34,12 @@ const listedProjects = Effect.gen(function* () {
 
 /** Reads the user's own files, and those of the current folder and of the projects that clients list. */
 export const search = Effect.gen(function* () {
-  const fs = yield* FileSystem;
   const seen = new Set<string>();
   const unreadable: Array<string> = [];
 
   const entriesIn = Effect.fnUntraced(function* (client: Client, file: string) {
     // One file can be reached in several ways: a project's may even be the user's own.
-    const real = yield* Effect.orElseSucceed(fs.realPath(file), () => undefined);
+    const real = yield* realPath(file);
     if (real === undefined || seen.has(real)) return [];
     seen.add(real);
 

@@ -1,8 +1,8 @@
 /** The folders that macOS guards with a privacy prompt, on which a launchd job can hang unseen. */
 import * as Effect from "effect/Effect";
-import { FileSystem } from "effect/FileSystem";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { realPath } from "../../platform/RealPath.ts";
 
 const inHome = [
   "Desktop",
@@ -18,8 +18,7 @@ const isWithin = (folder: string, parent: string) =>
 
 /** `folder` has no symlinks in it, as a working folder has none. */
 export const warningFor = Effect.fnUntraced(function* (folder: string) {
-  const fs = yield* FileSystem;
-  const home = yield* Effect.orElseSucceed(fs.realPath(homedir()), homedir);
+  const home = (yield* realPath(homedir())) ?? homedir();
   const guarded = [...inHome.map((name) => join(home, name)), "/Volumes"];
   const parent = guarded.find((each) => isWithin(folder, each));
   return (
