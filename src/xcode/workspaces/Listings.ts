@@ -41,12 +41,6 @@ interface Listing {
   readonly workspaces: ReadonlyArray<Workspace>;
 }
 
-/** Where each workspace's path led when the child first listed it, by its line in the list. */
-interface RealPaths {
-  readonly childPid: number | undefined;
-  readonly byLine: ReadonlyMap<string, string>;
-}
-
 interface Asking {
   readonly since: number;
   readonly fiber: Fiber.Fiber<unknown>;
@@ -89,7 +83,8 @@ const make = Effect.gen(function* () {
   const upstream = yield* Upstream;
   const xcodes = yield* Xcodes;
   const listings = new WeakMap<Xcode, Listing>();
-  const realPaths = new WeakMap<Xcode, RealPaths>();
+  /** Where each listed path led when it was first found, by its child and its line in the list. */
+  const realPaths = new WeakMap<Xcode, ReadonlyMap<string, string>>();
   const askings = new WeakMap<Xcode, Asking>();
   const answeredAsks = new WeakMap<Xcode, number>();
 
@@ -102,16 +97,16 @@ const make = Effect.gen(function* () {
   const adopt: Listings["adopt"] = Effect.fnUntraced(function* (xcode, reply) {
     const childPid = childOf(xcode);
     const before = realPaths.get(xcode);
-    const byLine = new Map<string, string>();
+    const found = new Map<string, string>();
     const workspaces: Array<Workspace> = [];
     for (const { line, identifier, path, isWindow } of listedIn(reply)) {
+      const key = `${childPid} ${line}`;
       // A workspace stays where it was opened, even if a link in its path now points elsewhere.
-      const known = before?.childPid === childPid ? before?.byLine.get(line) : undefined;
-      const real = known ?? (yield* realPath(path));
-      if (real !== undefined) byLine.set(line, real);
+      const real = before?.get(key) ?? (yield* realPath(path));
+      if (real !== undefined) found.set(key, real);
       workspaces.push({ identifier, path: real ?? path, isWindow, xcode, childPid });
     }
-    realPaths.set(xcode, { childPid, byLine });
+    realPaths.set(xcode, found);
     listings.set(xcode, { childPid, at: now(), workspaces });
     return workspaces;
   });
