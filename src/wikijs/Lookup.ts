@@ -3,10 +3,10 @@ import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Stream from "effect/Stream";
-import * as Access from "./Access.ts";
 import * as Address from "./Address.ts";
-import * as Catalog from "./Catalog.ts";
-import * as Filter from "./Filter.ts";
+import * as PageAccess from "./PageAccess.ts";
+import type { Entries, Entry } from "./PageList.ts";
+import * as PageList from "./PageList.ts";
 import * as Session from "./Session.ts";
 import type { Permissions } from "./Web.ts";
 import * as WikiError from "./WikiError.ts";
@@ -18,7 +18,6 @@ export interface Reference {
   readonly locale?: string;
 }
 
-type Entries = ReadonlyArray<Catalog.Entry>;
 type Target = Address.Place | { readonly id: number };
 
 /** What a reference may mean, the likeliest first. */
@@ -29,7 +28,7 @@ const targets = Effect.fnUntraced(function* ({ id, path, url, locale }: Referenc
   }
   if (id !== undefined) return [{ id }];
 
-  const assumed = locale ? yield* Filter.resolveLocale(locale, all) : defaultLocale;
+  const assumed = locale ? yield* PageList.resolveLocale(locale, all) : defaultLocale;
   const text = url ?? path ?? "";
   if (url !== undefined || /^https?:\/\//i.test(text)) {
     const target = Address.fromUrl(text, transport.base, assumed);
@@ -40,9 +39,9 @@ const targets = Effect.fnUntraced(function* ({ id, path, url, locale }: Referenc
   return !locale || prefixed.locale === assumed ? [literal, prefixed] : [literal];
 });
 
-export const isVisible = (entry: Catalog.Entry) =>
-  Access.visit(entry).pipe(
-    Access.orElseForPage(() => Effect.undefined),
+export const isVisible = (entry: Entry) =>
+  PageAccess.visit(entry).pipe(
+    PageAccess.orElseForPage(() => Effect.undefined),
     Effect.map((visit) => visit !== undefined),
   );
 
@@ -67,14 +66,18 @@ const notFound = Effect.fnUntraced(function* (entries: Entries, meant: ReadonlyA
 });
 
 export const find = Effect.fnUntraced(function* (reference: Reference) {
-  const entries = yield* Catalog.all;
+  const entries = yield* PageList.all;
   const meant: ReadonlyArray<Target> = yield* targets(reference, entries);
   for (const target of meant) {
     const entry =
-      "id" in target ? entries.find(({ id }) => id === target.id) : Catalog.at(entries, target);
-    const visit = entry && (yield* Access.visit(entry));
+      "id" in target ? entries.find(({ id }) => id === target.id) : PageList.at(entries, target);
+    const visit = entry && (yield* PageAccess.visit(entry));
     if (entry && visit) {
-      return { entry, visit, shown: Access.dated(entry, visit, yield* Clock.currentTimeMillis) };
+      return {
+        entry,
+        visit,
+        shown: PageAccess.dated(entry, visit, yield* Clock.currentTimeMillis),
+      };
     }
   }
   return yield* notFound(entries, meant);
@@ -89,7 +92,7 @@ const actions = {
 
 export type Action = keyof typeof actions;
 
-/** The API would carry these out even where a rule on a tag forbids them. */
+/** Like `find`, and checks that the key may do `wanted`. The API would allow it even where a rule on a tag forbids it. */
 export const findFor = Effect.fnUntraced(function* (reference: Reference, ...wanted: Action[]) {
   const found = yield* find(reference);
   for (const [isAllowed, needs] of wanted.map((action) => actions[action])) {

@@ -1,15 +1,15 @@
 /** Reads a page's text, by whichever route the key may use. */
 import * as Effect from "effect/Effect";
 import * as Address from "./Address.ts";
-import type { Visit } from "./Access.ts";
-import type { Entry } from "./Catalog.ts";
 import * as Operations from "./Operations.ts";
+import type { Visit } from "./PageAccess.ts";
+import type { Entry } from "./PageList.ts";
 import * as Session from "./Session.ts";
 import * as Markdown from "./text/Markdown.ts";
 import * as Web from "./Web.ts";
 import * as WikiError from "./WikiError.ts";
 
-export interface Page extends Entry {
+interface Page extends Entry {
   readonly content: string;
   /** Otherwise `content` is made from the rendered page. */
   readonly isSource: boolean;

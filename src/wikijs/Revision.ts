@@ -1,12 +1,19 @@
 /** A page's state as a short hash. It leaves out `updatedAt`, which moves when a linked page is created. */
 import { createHash } from "node:crypto";
-import * as Catalog from "./Catalog.ts";
 import type { Fields } from "./Operations.ts";
+import * as PageList from "./PageList.ts";
 
 const hash = ({ content, title, description, tags, isPublished }: Fields, ...salt: string[]) =>
   createHash("sha256")
     .update(
-      JSON.stringify([content, title, description, Catalog.normalTags(tags), isPublished, ...salt]),
+      JSON.stringify([
+        content,
+        title,
+        description,
+        PageList.normalTags(tags),
+        isPublished,
+        ...salt,
+      ]),
     )
     .digest("hex")
     .slice(0, 16);
@@ -14,7 +21,7 @@ const hash = ({ content, title, description, tags, isPublished }: Fields, ...sal
 /** For a caller who has seen all of the text, and so may replace it. */
 export const whole = (page: Fields): string => hash(page);
 
-/** For one who has not. The other kind cannot be worked out from it. */
+/** For a caller who has seen only part of the text. Salted, so that it cannot be turned into a whole revision. */
 export const partial = (page: Fields): string => `part-${hash(page, "part")}`;
 
 export const isPartial = (revision: string): boolean => revision.startsWith("part-");

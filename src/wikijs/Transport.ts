@@ -11,10 +11,10 @@ import * as Schema from "effect/Schema";
 import * as Semaphore from "effect/Semaphore";
 import * as Stream from "effect/Stream";
 import { MiB } from "../protocol/Limits.ts";
-import * as Limits from "./Limits.ts";
 import * as WikiError from "./WikiError.ts";
+import * as Limits from "./WikiLimits.ts";
 
-export interface Request {
+interface Request {
   readonly method: "GET" | "HEAD" | "POST";
   /** Below the wiki's address, with a leading slash. */
   readonly route: string;
@@ -23,7 +23,7 @@ export interface Request {
   readonly seconds: number;
 }
 
-export interface Response {
+interface Response {
   readonly status: number;
   readonly body: string;
 }

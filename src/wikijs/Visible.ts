@@ -2,34 +2,32 @@
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as AwakeClock from "../platform/AwakeClock.ts";
-import * as Access from "./Access.ts";
-import type { Entry } from "./Catalog.ts";
-import * as Filter from "./Filter.ts";
 import type { Finding } from "./Findings.ts";
-import * as Limits from "./Limits.ts";
+import * as PageAccess from "./PageAccess.ts";
+import type { Entries, Entry } from "./PageList.ts";
+import * as PageList from "./PageList.ts";
 import * as Surveys from "./Surveys.ts";
+import * as Limits from "./WikiLimits.ts";
 
-type Entries = ReadonlyArray<Entry>;
-
-/** The API's list applies rules on paths, so only a tag or a draft's state can overturn it. */
-export const isInDoubt = (entry: Entry): boolean => entry.tags.length > 0 || !entry.isPublished;
+/** The API's list already applies rules on paths. Only a tagged page or a draft may be listed and yet refused. */
+const isInDoubt = (entry: Entry): boolean => entry.tags.length > 0 || !entry.isPublished;
 
 /** The entry as the caller is to see it. Undefined if it is not to be shown or counted. */
 export const judge = (
   entry: Entry,
   finding: Pick<Finding, "access" | "problem"> | undefined,
-  { includeDrafts }: Filter.Filter,
+  { includeDrafts }: PageList.Filter,
   now: number,
 ): Entry | undefined => {
   if (!finding?.access) {
     const isRefused = finding !== undefined && !finding.problem;
     return isRefused || isInDoubt(entry) ? undefined : entry;
   }
-  const dated = Access.dated(entry, finding.access, now);
+  const dated = PageAccess.dated(entry, finding.access, now);
   return dated.isPublished || includeDrafts ? dated : undefined;
 };
 
-/** It names no page, since the key may have no right to know of them. */
+/** A note on why pages may be missing. It names none, since the key may have no right to know of them. */
 const whyLeftOut = (findings: ReadonlyArray<Finding | undefined>) => {
   if (findings.includes(undefined)) {
     return "Some pages are left out, as the wiki has yet to confirm that this key may see them. That goes on in the background, so ask again shortly.";
@@ -44,11 +42,11 @@ const whyLeftOut = (findings: ReadonlyArray<Finding | undefined>) => {
  * page that the result `shows` is confirmed with the wiki during this call.
  */
 export const select = Effect.fnUntraced(function* <A extends { readonly shows: Entries }>(
-  filter: Filter.Filter,
+  filter: PageList.Filter,
   build: (entries: Entries, folder: string) => A,
 ) {
   const survey = yield* Surveys.current;
-  const { folder, entries } = yield* Filter.apply(filter, yield* survey.list);
+  const { folder, entries } = yield* PageList.filterBy(filter, yield* survey.list);
   const byId = new Map(entries.map((entry) => [entry.id, entry]));
   const doubtful = entries.filter(isInDoubt);
   const began = yield* AwakeClock.millis;
@@ -71,7 +69,7 @@ export const select = Effect.fnUntraced(function* <A extends { readonly shows: E
     );
     if (unconfirmed.size === 0) {
       const note = whyLeftOut(doubtful.map(survey.finding));
-      return { ...result, note: note ?? Filter.emptyNote(filter, visible.length) };
+      return { ...result, note: note ?? PageList.emptyNote(filter, visible.length) };
     }
     yield* survey.recheck([...unconfirmed].flatMap((id) => byId.get(id) ?? []));
     for (const id of unconfirmed) confirmed.add(id);

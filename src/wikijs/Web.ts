@@ -4,7 +4,7 @@ import * as Option from "effect/Option";
 import * as Schema from "effect/Schema";
 import { Parser } from "htmlparser2";
 import * as Address from "./Address.ts";
-import type { Entry } from "./Catalog.ts";
+import type { Entry } from "./PageList.ts";
 import * as Session from "./Session.ts";
 import * as WikiError from "./WikiError.ts";
 
@@ -106,7 +106,7 @@ export const view = Effect.fnUntraced(function* (entry: Entry) {
 export const isViewable = (entry: Entry) =>
   Effect.map(Session.browse("HEAD", Address.route(entry)), ({ status }) => status === 200);
 
-/** The source view opens drafts too, and so tells one from a page that a rule denies. */
+/** Unlike the normal view, the source view opens drafts. That tells a draft from a page that a rule denies. */
 export const permissionsBySource = (entry: Entry) =>
   Effect.map(openSource(entry), (opened) => opened?.tag["effective-permissions"]);
 

@@ -44,7 +44,7 @@ export const aboutKey = (text: string): WikiError | undefined => {
 };
 
 /** A GraphQL error, or the `responseResult` of a failed mutation. */
-export interface Report {
+interface Report {
   readonly code: number | undefined;
   readonly message: string;
   readonly slug?: string;

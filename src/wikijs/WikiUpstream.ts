@@ -1,4 +1,5 @@
 /** A Wiki.js 2 site as an upstream that lives in the process. Every call uses its caller's own key. */
+import * as Clock from "effect/Clock";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
@@ -9,25 +10,68 @@ import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
 import type { WikijsSource } from "../config/ServerSpec.ts";
 import type { Call } from "../contract/Call.ts";
+import * as State from "../contract/State.ts";
 import { Upstream } from "../contract/Upstream.ts";
+import { Observations } from "../platform/Observations.ts";
 import * as Product from "../platform/Product.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import { methodNotFound } from "../protocol/ProtocolError.ts";
-import * as Health from "./Health.ts";
-import * as Limits from "./Limits.ts";
+import * as Operations from "./Operations.ts";
 import * as Session from "./Session.ts";
 import * as Surveys from "./Surveys.ts";
-import { listPages, listTags, pageTree } from "./tools/Browse.ts";
 import { editPage, restorePage } from "./tools/EditPage.ts";
-import { getPage } from "./tools/GetPage.ts";
+import { listPages, listTags, pageTree, searchPages } from "./tools/FindPages.ts";
 import { createPage, deletePage, movePage } from "./tools/ManagePages.ts";
-import { pageHistory } from "./tools/PageHistory.ts";
-import { searchPages } from "./tools/SearchPages.ts";
-import type { Tool } from "./tools/Tool.ts";
+import { getPage, pageHistory } from "./tools/ReadPage.ts";
+import type { Tool } from "./tools/WikiTool.ts";
 import * as Transport from "./Transport.ts";
 import type { WikiError } from "./WikiError.ts";
-import * as WriteLocks from "./WriteLocks.ts";
+import * as Limits from "./WikiLimits.ts";
+import * as Writer from "./Writer.ts";
+
+const unchecked: State.State = {
+  name: "starting",
+  calls: "send",
+  cause: "The wiki has not answered yet.",
+};
+
+/** An error's first sentence becomes the state's cause, and the rest its next step. */
+const stateAfter = ({ reason, message }: WikiError): State.State => {
+  if (reason !== "unreachable" && reason !== "unexpected") return State.ready;
+  const [cause = message, ...nextStep] = message.split(/(?<=\.) /);
+  return { name: "unresponsive", calls: "send", cause, nextStep: nextStep.join(" ") };
+};
+
+/** Whether the wiki answers, as the last probe or call found. Calls are sent whatever the state. */
+const watchHealth = Effect.fnUntraced(function* (transport: Transport.Transport) {
+  const { note } = yield* Observations;
+  let current = { state: unchecked, stateSince: yield* Clock.currentTimeMillis };
+
+  const enter = Effect.fnUntraced(function* (state: State.State) {
+    const isNew = state.name !== current.state.name;
+    current = { state, stateSince: isNew ? yield* Clock.currentTimeMillis : current.stateSince };
+    if (isNew) note("otherStates", { kind: "wikijs", state: state.name });
+    if (isNew && state.name === "unresponsive") yield* Effect.logWarning(State.describe(state));
+  });
+
+  const observe = <A>(exchange: Effect.Effect<A, WikiError>) =>
+    exchange.pipe(
+      Effect.tap(() => enter(State.ready)),
+      Effect.tapError((error) => enter(stateAfter(error))),
+    );
+
+  // The probe asks for the locale: that needs no key, and only a working Wiki.js API answers it.
+  const ask = Session.graphQl(transport, undefined, Limits.probeSeconds);
+  const probe = ask(Operations.localeConfig, undefined).pipe(
+    observe,
+    Effect.ignore,
+    Effect.map(() => current.state),
+  );
+  yield* Effect.forkScoped(probe);
+
+  return { current: () => current, observe, probe };
+});
 
 const offered = ({ readOnly, allowDelete }: WikijsSource): ReadonlyArray<Tool> => {
   const reading = [searchPages, getPage, listPages, pageTree, listTags, pageHistory];
@@ -71,10 +115,10 @@ export const make = Effect.fnUntraced(function* (
   source: WikijsSource,
 ): Effect.fn.Return<Upstream, never, Scope.Scope> {
   const transport = yield* Transport.make(source.url);
-  const health = yield* Health.make(transport);
+  const health = yield* watchHealth(transport);
   const surveys = yield* Surveys.make(Limits.indexedCharacters);
   const services = Context.make(Surveys.Surveys, surveys).pipe(
-    Context.add(WriteLocks.WriteLocks, yield* WriteLocks.make),
+    Context.add(Writer.WriteLocks, yield* Writer.makeLocks),
   );
   const running = yield* FiberSet.make<JsonRpc.Reply, never>();
 

@@ -1,17 +1,34 @@
 /** Writes that are sent once, lose nothing, and report what the wiki holds afterwards. */
+import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
+import * as RcMap from "effect/RcMap";
 import * as Result from "effect/Result";
+import * as Semaphore from "effect/Semaphore";
 import * as Address from "./Address.ts";
-import * as Catalog from "./Catalog.ts";
-import * as Filter from "./Filter.ts";
 import * as Lookup from "./Lookup.ts";
+import * as PageList from "./PageList.ts";
 import type * as Session from "./Session.ts";
-import * as WriteLocks from "./WriteLocks.ts";
 import * as WikiError from "./WikiError.ts";
+
+/** A page's id, or "paths" to create, move or delete. To avoid deadlock, lock the page first. */
+type Subject = number | "paths";
+
+/** Wiki.js has no locks and no versioned writes, so we lock the writes that pass through us. */
+export class WriteLocks extends Context.Service<
+  WriteLocks,
+  RcMap.RcMap<Subject, Semaphore.Semaphore>
+>()("xcode-mcp-bridge/wikijs/WriteLocks") {}
+
+export const makeLocks = RcMap.make({ lookup: (_subject: Subject) => Semaphore.make(1) });
+
+/** Waits for the lock, and holds it until the scope closes. */
+export const lock = Effect.fnUntraced(function* (subject: Subject) {
+  yield* Semaphore.takeScoped(yield* RcMap.get(yield* WriteLocks, subject), 1);
+});
 
 export type Step<A> = Effect.Effect<A, WikiError.WikiError, Session.Session>;
 
-export interface Written<A> {
+interface Written<A> {
   /** Absent when reading back did not show the write. */
   readonly seen: A | undefined;
   readonly warning: string | undefined;
@@ -65,14 +82,16 @@ export const claim = Effect.fnUntraced(function* (wanted: Address.Place, forPage
     return yield* WikiError.refused(`Choose another path than "${place.path}": ${reason}.`);
   }
 
-  const installed = yield* Filter.installedLocales;
-  if (!installed.includes(place.locale)) return yield* Filter.noSuchLocale(place.locale, installed);
+  const installed = yield* PageList.installedLocales;
+  if (!installed.includes(place.locale)) {
+    return yield* PageList.noSuchLocale(place.locale, installed);
+  }
 
-  yield* WriteLocks.acquire("paths");
-  const entries = yield* Catalog.all;
+  yield* lock("paths");
+  const entries = yield* PageList.all;
   const label = Address.label(place).toLowerCase();
   const existing =
-    Catalog.at(entries, place) ??
+    PageList.at(entries, place) ??
     entries.find((entry) => entry.id !== forPage && Address.label(entry).toLowerCase() === label);
   if (!existing) return place;
   return yield* WikiError.refused(

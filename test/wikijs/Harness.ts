@@ -1,5 +1,5 @@
-import * as Effect from "effect/Effect";
 import { Ajv2020 } from "ajv/dist/2020.js";
+import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
 import * as Logger from "effect/Logger";
 import * as ManagedRuntime from "effect/ManagedRuntime";

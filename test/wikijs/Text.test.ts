@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import * as Blobs from "../../src/wikijs/text/Blobs.ts";
+import * as Headings from "../../src/wikijs/text/Headings.ts";
 import * as Markdown from "../../src/wikijs/text/Markdown.ts";
-import * as Outline from "../../src/wikijs/text/Outline.ts";
 import * as PlainText from "../../src/wikijs/text/PlainText.ts";
 
 describe("an outline", () => {
@@ -30,15 +30,15 @@ describe("an outline", () => {
     ],
     ["asciidoc", "= A\n\n----\n== no\n----\n\n== B", ["1 a", "2 b"]],
   ])("of %s %j", (format, text, expected) => {
-    expect(Outline.sections(text, format).map(({ level, anchor }) => `${level} ${anchor}`)).toEqual(
-      expected,
-    );
+    expect(
+      Headings.sections(text, format).map(({ level, anchor }) => `${level} ${anchor}`),
+    ).toEqual(expected);
   });
 
   it("ends a section at the next heading that is no deeper", () => {
     const text = "# A\n### B\n## C\n### D\n# E\n";
     expect(
-      Outline.sections(text, "markdown").map(({ offset, end }) => text.slice(offset, end)),
+      Headings.sections(text, "markdown").map(({ offset, end }) => text.slice(offset, end)),
     ).toEqual(["# A\n### B\n## C\n### D\n", "### B\n", "## C\n### D\n", "### D\n", "# E\n"]);
   });
 });

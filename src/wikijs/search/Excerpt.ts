@@ -2,16 +2,16 @@
 import * as Arr from "effect/Array";
 import * as Order from "effect/Order";
 import { escape } from "effect/RegExp";
-import { anchorOf } from "../text/Outline.ts";
+import { anchorOf } from "../text/Headings.ts";
 import * as Index from "./Index.ts";
-import type { Query } from "./Query.ts";
 import type { Match } from "./Ranking.ts";
+import type { Query } from "./Terms.ts";
 
 const snippetRadius = 80;
 const snippetsPerPage = 3;
 const termsLookedFor = 16;
 
-/** A stem is how its words begin, but for a last letter that stemming may have changed. */
+/** Finds a stem in the text. A final i or e is dropped, as stemming may have put it there: `copy` becomes `copi`. */
 const patternFor = (term: string) => {
   const start = escape(term.replace(/(?<=...)[ie]$/, ""));
   // A short one would be found inside too many other words.

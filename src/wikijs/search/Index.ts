@@ -1,19 +1,19 @@
 /** The text of each form of a page, kept and indexed once for all keys, in memory only. */
 import * as Effect from "effect/Effect";
 import MiniSearch, { type Query, type SearchOptions } from "minisearch";
-import type { Form } from "../Access.ts";
-import * as Catalog from "../Catalog.ts";
+import type { Form } from "../PageAccess.ts";
+import * as PageList from "../PageList.ts";
 import type { PlainText } from "../text/PlainText.ts";
-import * as Words from "./Words.ts";
+import * as Terms from "./Terms.ts";
 
 export interface Document {
   readonly id: number;
-  readonly entry: Catalog.Entry;
+  readonly entry: PageList.Entry;
   /** Until a page is read, it is found by its entry alone. */
   readonly body: PlainText | "unread" | "no room";
 }
 
-export const idOf = (entry: Catalog.Entry, form: Form): number =>
+export const idOf = (entry: PageList.Entry, form: Form): number =>
   form === "rendered" ? entry.id : -entry.id;
 
 export const bodyOf = ({ body }: Document): PlainText =>
@@ -40,7 +40,7 @@ export const make = (characters: number) => {
   const engine = new MiniSearch<Document>({
     fields: Object.keys(fields),
     extractField: (document, field) => fields[field]?.(document) ?? document.id,
-    tokenize: Words.terms,
+    tokenize: Terms.ofText,
     processTerm: (term) => term,
     searchOptions: { tokenize: (term) => [term] },
   });
@@ -53,7 +53,7 @@ export const make = (characters: number) => {
     room += bodyOf(document).text.length;
   };
 
-  const put = (entry: Catalog.Entry, form: Form, text?: PlainText): Document => {
+  const put = (entry: PageList.Entry, form: Form, text?: PlainText): Document => {
     const id = idOf(entry, form);
     remove(id);
     const fits = (text?.text.length ?? 0) <= room;
@@ -70,9 +70,9 @@ export const make = (characters: number) => {
   };
 
   /** Undefined if the page has changed since it was indexed. */
-  const get = (entry: Catalog.Entry, form: Form): Document | undefined => {
+  const get = (entry: PageList.Entry, form: Form): Document | undefined => {
     const document = documents.get(idOf(entry, form));
-    return document && Catalog.isSameState(document.entry, entry) ? document : undefined;
+    return document && PageList.isSameState(document.entry, entry) ? document : undefined;
   };
 
   const clear = () => {

@@ -1,8 +1,8 @@
 /** Orders the documents that match a query. MiniSearch scores each word, and we combine the scores. */
 import type { SearchOptions } from "minisearch";
 import * as Index from "./Index.ts";
-import type { Query, Word } from "./Query.ts";
-import * as Words from "./Words.ts";
+import type { Query, Word } from "./Terms.ts";
+import * as Terms from "./Terms.ts";
 
 export interface Match {
   readonly document: Index.Document;
@@ -32,20 +32,20 @@ const byParts = (index: Index.Index, { parts }: Word) =>
     .map(({ id, score, terms }) => ({ id, terms, score: score / parts.length ** 2 }));
 
 const asTyped = (index: Index.Index, word: Word): ReadonlyArray<Scored> => {
-  const prefix = Words.isUnspaced(word.term) || /^\D{4}/.test(word.term);
+  const prefix = Terms.isUnspaced(word.term) || /^\D{4}/.test(word.term);
   return [...index.search(word.term, { ...scoring, prefix }), ...byParts(index, word)];
 };
 
 /** Two letters swapped count as two edits to the index, which is too loose for a short word. */
 const swaps = (text: string) =>
   Array.from({ length: text.length - 1 }, (_, at) =>
-    Words.termOf(text.slice(0, at) + text.charAt(at + 1) + text.charAt(at) + text.slice(at + 2)),
+    Terms.termOf(text.slice(0, at) + text.charAt(at + 1) + text.charAt(at) + text.slice(at + 2)),
   );
 
 /** For a word that was mistyped, or that a page's unspaced text was split across. */
 const loosely = (index: Index.Index, documents: Documents, word: Word): ReadonlyArray<Scored> => {
   const { text, term } = word;
-  if (Words.isUnspaced(term)) {
+  if (Terms.isUnspaced(term)) {
     return [...documents.values()]
       .filter((document) => holds(document, new RegExp(term)))
       .map(({ id }) => ({ id, score: 1, terms: [term] }));
@@ -95,7 +95,7 @@ export const rank = (
       const document = documents.get(scored.id);
       if (document && !holders.has(document)) holders.set(document, scored);
     }
-    // MiniSearch judges a word's rarity in each field and over all keys' pages. Use these pages'.
+    // MiniSearch measures a word's rarity per field, over every key's pages. Rescale it to the pages searched.
     const best = [...holders.values()].reduce((most, { score }) => Math.max(most, score), 0);
     const rarity = Math.log(1 + documents.size / holders.size);
     for (const [document, { score, terms }] of holders) {

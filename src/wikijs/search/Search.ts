@@ -2,29 +2,65 @@
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import { clamp } from "effect/Number";
-import * as Access from "../Access.ts";
-import type { Entry } from "../Catalog.ts";
-import * as Filter from "../Filter.ts";
-import * as Limits from "../Limits.ts";
+import * as PageAccess from "../PageAccess.ts";
+import type { Entries, Entry } from "../PageList.ts";
+import * as PageList from "../PageList.ts";
 import * as Paging from "../Paging.ts";
-import type * as Survey from "../Survey.ts";
 import * as Surveys from "../Surveys.ts";
 import * as Visible from "../Visible.ts";
 import * as WikiError from "../WikiError.ts";
-import * as Coverage from "./Coverage.ts";
+import * as Limits from "../WikiLimits.ts";
 import * as Excerpt from "./Excerpt.ts";
 import * as Index from "./Index.ts";
-import * as Query from "./Query.ts";
 import * as Ranking from "./Ranking.ts";
+import * as Terms from "./Terms.ts";
 
-/** How many of the best hits decide whether a word was mistyped, whichever part is asked for. */
+/** How much of the wiki a search looked through. It counts no page that the key may not see. */
+const coverageOf = (
+  survey: Surveys.Survey,
+  index: Index.Index,
+  entries: Entries,
+  filter: PageList.Filter,
+  now: number,
+) => {
+  let pages = 0;
+  let bodiesSearched = 0;
+  const notes = new Set<string>();
+  let problem: string | undefined;
+
+  for (const entry of entries) {
+    const finding = survey.finding(entry);
+    const isCounted = Visible.judge(entry, finding, filter, now) !== undefined;
+    const body = index.get(entry, finding?.access?.form ?? "rendered")?.body ?? "unread";
+    if (isCounted) pages++;
+
+    if (finding?.problem) {
+      // The message names the page, so it is given only for one that the key may see.
+      problem = isCounted ? finding.problem : (problem ?? "Try again in a few minutes.");
+    } else if (finding && !isCounted) {
+      continue;
+    } else if (body === "unread") {
+      notes.add(
+        "Some pages are not read yet, and were matched without their text. Reading goes on in the background, so search again shortly if nothing here fits.",
+      );
+    } else if (body === "no room") {
+      notes.add("The wiki has more text than the index holds, so some pages' text is left out.");
+    } else if (isCounted) {
+      bodiesSearched++;
+    }
+  }
+  if (problem) notes.add(`Some pages could not be read. ${problem}`);
+  return { pages, bodiesSearched, note: [...notes].join(" ") || PageList.emptyNote(filter, pages) };
+};
+
+/** A word that none of this many best hits holds counts as mistyped. Fixed, so that every offset sees one ranking. */
 const leadingHits = 5;
 
 /** The document to search for each page, unless the key is known not to see that page. */
 const documentsFor = Effect.fnUntraced(function* (
-  survey: Survey.Survey,
-  entries: ReadonlyArray<Entry>,
-  filter: Filter.Filter,
+  survey: Surveys.Survey,
+  entries: Entries,
+  filter: PageList.Filter,
 ) {
   const { index } = yield* Surveys.Surveys;
   const now = yield* Clock.currentTimeMillis;
@@ -49,17 +85,17 @@ const inTime = <A, R>(confirming: Effect.Effect<A, WikiError.WikiError, R>) =>
   });
 
 /**
- * Gives the first matches that the wiki confirms that the key may see now. What it learns is not
- * kept, as a later count would then tell whether a refused page had matched.
+ * Asks the wiki about the best matches until `count` are confirmed as visible to this key. The answers
+ * stay out of the survey: a total that changed afterwards would reveal that a hidden page had matched.
  */
-const confirmer = (survey: Survey.Survey, filter: Filter.Filter, now: number) => {
+const confirmer = (survey: Surveys.Survey, filter: PageList.Filter, now: number) => {
   const verdicts = new Map<number, Entry | undefined>();
 
   const confirm = Effect.fnUntraced(function* ({ document: { id, entry } }: Ranking.Match) {
     if (verdicts.has(id)) return;
-    const finding = yield* Access.confirm(entry, survey.finding(entry)?.access).pipe(
+    const finding = yield* PageAccess.confirm(entry, survey.finding(entry)?.access).pipe(
       Effect.map((access) => ({ access })),
-      Access.orElseForPage(() => Effect.succeed({ access: undefined })),
+      PageAccess.orElseForPage(() => Effect.succeed({ access: undefined })),
     );
     const isSameForm = finding.access && Index.idOf(entry, finding.access.form) === id;
     verdicts.set(id, isSameForm ? Visible.judge(entry, finding, filter, now) : undefined);
@@ -81,10 +117,10 @@ const confirmer = (survey: Survey.Survey, filter: Filter.Filter, now: number) =>
 
 export const run = Effect.fnUntraced(function* (
   text: string,
-  filter: Filter.Filter,
+  filter: PageList.Filter,
   range: Paging.Range,
 ) {
-  const query = Query.parse(text);
+  const query = Terms.parseQuery(text);
   if (query.words.length + query.phrases.length === 0) {
     return yield* WikiError.refused("Give at least one word to search for.");
   }
@@ -94,7 +130,7 @@ export const run = Effect.fnUntraced(function* (
     [survey.spotCheck(Limits.spotChecksForSearch), survey.list],
     { concurrency: 2 },
   );
-  const { entries } = yield* Filter.apply(filter, listed);
+  const { entries } = yield* PageList.filterBy(filter, listed);
 
   // The likeliest pages are read first, in case time runs out.
   const unread = yield* documentsFor(survey, entries.filter(survey.lacksText), filter);
@@ -125,6 +161,6 @@ export const run = Effect.fnUntraced(function* (
   return {
     hits: Paging.items(hits, range).map((hit) => ({ entry: hit.entry, ...Excerpt.of(hit, query) })),
     ...Paging.position(hits.length, range),
-    coverage: Coverage.of(survey, index, entries, filter, now),
+    coverage: coverageOf(survey, index, entries, filter, now),
   };
 }, Effect.scoped);

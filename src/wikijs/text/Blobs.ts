@@ -8,7 +8,7 @@ const base64 = /[A-Za-z\d+/]{60}[A-Za-z\d+/]*(?:\r?\n[A-Za-z\d+/]{60}[A-Za-z\d+/
 const announced = /(?:;base64,|(?:```|~~~) *diagram\s*)$/;
 const placeholder = /\[omitted data [\da-f]{12}[^\]\n]{0,40}\]?/g;
 
-/** Unannounced data must be longer than a certificate, and unlike a list of hex digests. */
+/** With no `;base64,` or diagram fence before it, a run must be longer than a certificate, and not just hex digests. */
 const isData = (run: string, before: string) =>
   announced.test(before)
     ? run.length >= 200
@@ -29,7 +29,7 @@ export const hide = (text: string): string => replace(text, placeholderFor);
 /** For searching, where a placeholder would be matched as words. */
 export const remove = (text: string): string => replace(text, () => " ");
 
-/** Puts the data of `original` back in place of its placeholders. Any other would lose data. */
+/** Replaces each placeholder with its data from `original`. Fails on an unknown one, as saving that would lose data. */
 export const restore = Effect.fnUntraced(function* (text: string, original: string) {
   const known = new Map(original.match(placeholder)?.map((literal) => [literal, literal]));
   replace(original, (data) => {

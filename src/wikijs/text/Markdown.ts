@@ -1,7 +1,7 @@
 /** A rendered page as Markdown with the same meaning, for a key that may not read sources. */
 import { createDocument } from "@mixmark-io/domino";
 import TurndownService from "turndown";
-import * as Outline from "./Outline.ts";
+import * as Headings from "./Headings.ts";
 
 const converter = new TurndownService({
   headingStyle: "atx",
@@ -45,7 +45,7 @@ rule("li", (content, node) => {
 
 rule("h1 h2 h3 h4 h5 h6", (content, node) => {
   const title = content.trim().replaceAll("\n", " ");
-  const customId = node.id === "" || node.id === Outline.anchorOf(title) ? "" : ` {#${node.id}}`;
+  const customId = node.id === "" || node.id === Headings.anchorOf(title) ? "" : ` {#${node.id}}`;
   return block(`${"#".repeat(Number(node.nodeName[1]))} ${title}${customId}`);
 });
 
@@ -69,7 +69,7 @@ rule("img", (_, node) => node.getAttribute("alt") ?? "", "emoji");
 rule("span", (_, node) => `$${node.querySelector("math")?.lastChild?.textContent}$`, "katex");
 rule("div", (content, node) => block(`**${node.title}**\n\n${content.trim()}`), "tabset-panel");
 
-/** Prepares what a rule cannot see from one element, or could only by counting its siblings again. */
+/** A rule sees one element at a time, so list numbers and tab titles are first copied onto the elements that need them. */
 const prepare = (root: HTMLElement) => {
   const all = (selector: string) => Array.from(root.querySelectorAll(selector));
   for (const list of all("ol")) {

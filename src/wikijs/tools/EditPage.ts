@@ -1,20 +1,56 @@
 /** The tools that change a page's text. */
+import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
 import * as Lookup from "../Lookup.ts";
+import * as PageAccess from "../PageAccess.ts";
+import * as Paging from "../Paging.ts";
 import * as Reader from "../Reader.ts";
 import * as Revision from "../Revision.ts";
 import * as Blobs from "../text/Blobs.ts";
 import * as Update from "../Update.ts";
 import * as WikiError from "../WikiError.ts";
+import * as Limits from "../WikiLimits.ts";
 import * as Shapes from "./Shapes.ts";
-import * as Tool from "./Tool.ts";
+import * as WikiTool from "./WikiTool.ts";
 
 const revision = Shapes.optional(
   Shapes.upTo(64),
   "From get_page. The change is refused if the page has changed since.",
 );
+
+const Updated = Schema.Struct({
+  page: Shapes.Summary,
+  changed: Schema.Boolean.annotate({ description: "False when the page was already as asked." }),
+  revision: Shapes.newRevision,
+  diff: Schema.String.annotate({
+    description: "The change to the text. page_history has the rest of a long one.",
+  }),
+  warning: Shapes.warning,
+});
+
+/** `knowsText` says whether the caller has seen all of the text that the page now has. */
+const updated = Effect.fnUntraced(function* (
+  result: Effect.Success<ReturnType<typeof Update.apply>>,
+  knowsText: boolean,
+) {
+  const { before, after, isExact } = result;
+  const diff = Paging.diff(Blobs.hide(before.content), Blobs.hide(after.content), {
+    offset: 0,
+    limit: Limits.diffCharacters,
+  });
+  const revision = knowsText ? Revision.whole(after) : Revision.partial(after);
+  return {
+    page: yield* Shapes.summary(
+      PageAccess.dated(after, PageAccess.period(after), yield* Clock.currentTimeMillis),
+    ),
+    changed: after !== before,
+    revision: isExact ? revision : undefined,
+    diff: diff.nextOffset === undefined ? diff.text : `${diff.text}\n[cut short]`,
+    warning: result.warning,
+  };
+});
 
 const Edit = Schema.Struct({
   ...Shapes.reference,
@@ -79,14 +115,14 @@ const replaceOnce = Effect.fnUntraced(function* (
   return content.slice(0, start) + inPageStyle(newText) + content.slice(start + wanted.length);
 });
 
-export const editPage = Tool.make({
+export const editPage = WikiTool.make({
   name: "edit_page",
   title: "Edit a wiki page",
   description:
     "Change a page: replace one unique passage (oldText and newText), or the whole text (content and revision), or set its title, description, tags or published state. Whatever is not given is kept.",
   access: "changes",
   input: Edit,
-  output: Shapes.Updated,
+  output: Updated,
   run: Effect.fnUntraced(function* (edit) {
     const reason = whyInvalid(edit);
     if (reason) return yield* WikiError.refused(reason);
@@ -102,12 +138,12 @@ export const editPage = Tool.make({
     });
     const { entry } = yield* Lookup.findFor(edit, "write");
     const knowsText = edit.revision !== undefined && !Revision.isPartial(edit.revision);
-    return yield* Shapes.updated(yield* Update.apply(entry, edit.revision, change), knowsText);
+    return yield* updated(yield* Update.apply(entry, edit.revision, change), knowsText);
   }),
 });
 
 /** Not the wiki's own `restore`, which removes tags and scripts and moves the page back. */
-export const restorePage = Tool.make({
+export const restorePage = WikiTool.make({
   name: "restore_page",
   title: "Restore a wiki page",
   description:
@@ -118,7 +154,7 @@ export const restorePage = Tool.make({
     versionId: Shapes.Id.annotate({ description: "From page_history." }),
     revision,
   }),
-  output: Shapes.Updated,
+  output: Updated,
   run: Effect.fnUntraced(function* (input) {
     const { entry } = yield* Lookup.findFor(input, "write", "history");
     const result = yield* Update.apply(entry, input.revision, (current) =>
@@ -131,6 +167,6 @@ export const restorePage = Tool.make({
           ),
       ).pipe(Effect.map(Struct.pick(["content", "title", "description"]))),
     );
-    return yield* Shapes.updated(result, false);
+    return yield* updated(result, false);
   }),
 });

@@ -2,18 +2,17 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Address from "../Address.ts";
-import * as Catalog from "../Catalog.ts";
 import * as Lookup from "../Lookup.ts";
 import * as Operations from "../Operations.ts";
+import * as PageList from "../PageList.ts";
 import * as Revision from "../Revision.ts";
 import * as Session from "../Session.ts";
 import * as Blobs from "../text/Blobs.ts";
 import * as Visible from "../Visible.ts";
-import * as WriteLocks from "../WriteLocks.ts";
 import * as WikiError from "../WikiError.ts";
 import * as Writer from "../Writer.ts";
 import * as Shapes from "./Shapes.ts";
-import * as Tool from "./Tool.ts";
+import * as WikiTool from "./WikiTool.ts";
 
 const editors = { markdown: "markdown", html: "ckeditor", asciidoc: "asciidoc" };
 
@@ -26,13 +25,13 @@ const placed = {
   warning: Shapes.warning,
 };
 
-const lookAt = (place: Address.Place, isOurs: (entry: Catalog.Entry) => boolean) =>
-  Effect.map(Catalog.all, (entries) => {
-    const entry = Catalog.at(entries, place);
+const lookAt = (place: Address.Place, isOurs: (entry: PageList.Entry) => boolean) =>
+  Effect.map(PageList.all, (entries) => {
+    const entry = PageList.at(entries, place);
     return entry && isOurs(entry) ? entry : undefined;
   });
 
-export const createPage = Tool.make({
+export const createPage = WikiTool.make({
   name: "create_page",
   title: "Create a wiki page",
   description: "Create a page at a path that is free. It never overwrites a page.",
@@ -73,7 +72,7 @@ const findAndLock = Effect.fnUntraced(function* (
   action: Lookup.Action,
 ) {
   const { id } = (yield* Lookup.findFor(reference, action)).entry;
-  yield* WriteLocks.acquire(id);
+  yield* Writer.lock(id);
   const { shown } = yield* Lookup.findFor(reference, action);
   if (shown.id === id) return shown;
   return yield* WikiError.refused(
@@ -81,7 +80,7 @@ const findAndLock = Effect.fnUntraced(function* (
   );
 });
 
-export const movePage = Tool.make({
+export const movePage = WikiTool.make({
   name: "move_page",
   title: "Move a wiki page",
   description:
@@ -123,7 +122,7 @@ export const movePage = Tool.make({
   }, Effect.scoped),
 });
 
-export const deletePage = Tool.make({
+export const deletePage = WikiTool.make({
   name: "delete_page",
   title: "Delete a wiki page",
   description:
@@ -133,10 +132,10 @@ export const deletePage = Tool.make({
   output: Schema.Struct({ deleted: Shapes.Summary, warning: Shapes.warning }),
   run: Effect.fnUntraced(function* (reference) {
     const entry = yield* findAndLock(reference, "delete");
-    yield* WriteLocks.acquire("paths");
+    yield* Writer.lock("paths");
     const { warning } = yield* Writer.commit(
       Session.mutate(Operations.remove, { id: entry.id }),
-      Effect.map(Catalog.all, (entries) =>
+      Effect.map(PageList.all, (entries) =>
         entries.some(({ id }) => id === entry.id) ? undefined : entry,
       ),
     );

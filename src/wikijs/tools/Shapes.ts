@@ -1,16 +1,9 @@
 /** The arguments and results that several tools share. */
-import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
-import * as Access from "../Access.ts";
 import * as Address from "../Address.ts";
-import * as Catalog from "../Catalog.ts";
-import * as Limits from "../Limits.ts";
-import * as Paging from "../Paging.ts";
-import * as Revision from "../Revision.ts";
+import * as PageList from "../PageList.ts";
 import { Session } from "../Session.ts";
-import * as Blobs from "../text/Blobs.ts";
-import type * as Update from "../Update.ts";
 
 export const optional = <S extends Schema.Top>(schema: S, description: string) =>
   Schema.optionalKey(schema.annotate({ description }));
@@ -80,12 +73,12 @@ export const Summary = Schema.Struct({
   updatedAt: Schema.String,
 });
 
-export const urlOf = (entry: Catalog.Entry) =>
+export const urlOf = (entry: PageList.Entry) =>
   Session.useSync(({ transport }) => transport.base + Address.route(entry));
 
-export const summary = Effect.fnUntraced(function* (entry: Catalog.Entry) {
+export const summary = Effect.fnUntraced(function* (entry: PageList.Entry) {
   const { id, path, locale, title, description, isPublished, updatedAt } = entry;
-  const tags = Catalog.normalTags(entry.tags);
+  const tags = PageList.normalTags(entry.tags);
   const url = yield* urlOf(entry);
   return { id, path, locale, url, title, description, tags, isPublished, updatedAt };
 });
@@ -93,33 +86,3 @@ export const summary = Effect.fnUntraced(function* (entry: Catalog.Entry) {
 export const note = optional(Schema.String, "Why pages may be missing.");
 export const warning = optional(Schema.String, "Something about the outcome that needs attention.");
 export const newRevision = optional(Schema.String, "The page's revision now, for the next edit.");
-
-export const Updated = Schema.Struct({
-  page: Summary,
-  changed: Schema.Boolean.annotate({ description: "False when the page was already as asked." }),
-  revision: newRevision,
-  diff: Schema.String.annotate({
-    description: "The change to the text. page_history has the rest of a long one.",
-  }),
-  warning,
-});
-
-/** `knowsText` says whether the caller has seen all of the text that the page now has. */
-export const updated = Effect.fnUntraced(function* (
-  result: Effect.Success<ReturnType<typeof Update.apply>>,
-  knowsText: boolean,
-) {
-  const { before, after, isExact } = result;
-  const diff = Paging.diff(Blobs.hide(before.content), Blobs.hide(after.content), {
-    offset: 0,
-    limit: Limits.diffCharacters,
-  });
-  const revision = knowsText ? Revision.whole(after) : Revision.partial(after);
-  return {
-    page: yield* summary(Access.dated(after, Access.period(after), yield* Clock.currentTimeMillis)),
-    changed: after !== before,
-    revision: isExact ? revision : undefined,
-    diff: diff.nextOffset === undefined ? diff.text : `${diff.text}\n[cut short]`,
-    warning: result.warning,
-  };
-});

@@ -2,8 +2,8 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Address from "./Address.ts";
-import type { Entry } from "./Catalog.ts";
 import * as Operations from "./Operations.ts";
+import type { Entry } from "./PageList.ts";
 import * as Session from "./Session.ts";
 import * as Web from "./Web.ts";
 import * as WikiError from "./WikiError.ts";
@@ -39,7 +39,7 @@ export const period = ({ publishStartDate, publishEndDate }: Operations.Dates) =
   until: Date.parse(publishEndDate) || always.until,
 });
 
-/** Only a key that may write can learn the dates, and only it is shown a page outside them. */
+/** Only a key that may write is shown a page outside its publish dates, so for other keys they do not matter. */
 const periodOf = (entry: Entry, { pages }: Web.Permissions) => {
   if (!entry.isPublished || !pages.write) return Effect.succeed(always);
   if (pages.manage || pages.delete) {
@@ -54,6 +54,7 @@ const periodOf = (entry: Entry, { pages }: Web.Permissions) => {
     : Effect.map(Web.editor(entry), period);
 };
 
+/** Claims every permission, which leaves it to the API to refuse. */
 const leftToTheApi: Visit = {
   form: "rendered",
   ...always,
@@ -64,7 +65,7 @@ const leftToTheApi: Visit = {
   },
 };
 
-/** With no route to ask, a rule on one of its tags cannot be ruled out, except for an administrator. */
+/** No URL leads to this page, so we cannot ask whether a rule on a tag hides it. If it has tags, only an administrator sees it. */
 const visitWithoutUrl = (entry: Entry) =>
   entry.tags.length === 0
     ? Effect.succeed(leftToTheApi)
@@ -99,7 +100,7 @@ export const visit = Effect.fnUntraced(function* (
   return may?.pages.read ? { form: "source", ...never, may } : undefined;
 });
 
-/** The key's access now. What it had before makes the usual case one HEAD request. */
+/** The key's access now. If it could view the page before, one HEAD request is enough to confirm that. */
 export const confirm = Effect.fnUntraced(function* (entry: Entry, before: Access | undefined) {
   const isAsBefore =
     before?.form === "rendered" && Address.hasUrl(entry) && (yield* Web.isViewable(entry));

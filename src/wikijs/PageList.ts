@@ -1,20 +1,64 @@
-/** The folder, locale and tags that a caller asks for, read as they are likely meant. */
+/**
+ * The pages that the API lists for a key, which include some that it may not see: see PageAccess.ts.
+ * We fetch the whole list and filter it here, as the wiki's own filters give wrong results.
+ */
 import * as Effect from "effect/Effect";
+import { memoize } from "effect/Function";
 import * as Result from "effect/Result";
 import * as Address from "./Address.ts";
-import * as Catalog from "./Catalog.ts";
 import * as Operations from "./Operations.ts";
 import * as Session from "./Session.ts";
 import * as WikiError from "./WikiError.ts";
 
+export interface Entry extends Operations.Page {
+  readonly title: string;
+  readonly description: string;
+  readonly tags: ReadonlyArray<string>;
+}
+
+export type Entries = ReadonlyArray<Entry>;
+
+type Rows = typeof Operations.list.result.Type;
+
+const toEntries = (rows: Rows): Entries =>
+  rows.map((row) => ({
+    ...row,
+    title: row.title ?? "",
+    description: row.description ?? "",
+    tags: row.tags ?? [],
+  }));
+
+export const all = Effect.map(Session.query(Operations.list, undefined), toEntries);
+
+/** Like `all`, for one key. While the wiki's list is unchanged, it returns the same array without decoding it again. */
+export const makeLister = () => {
+  const memo = {};
+  return Effect.map(Session.query(Operations.list, undefined, memo), memoize(toEntries));
+};
+
+/** As the wiki stores them, and sorted, since it keeps no order. */
+export const normalTags = (tags: ReadonlyArray<string>): ReadonlyArray<string> =>
+  [...new Set(tags.map((tag) => tag.trim().toLowerCase()))].sort();
+
+export const at = (entries: Entries, { locale, path }: Address.Place) =>
+  entries.find((entry) => entry.locale === locale && entry.path === path);
+
+/** Whether a page is unchanged between two lists. Tags are compared too, as renaming one leaves `updatedAt` alone. */
+export const isSameState = (a: Entry, b: Entry): boolean =>
+  a === b ||
+  (a.updatedAt === b.updatedAt &&
+    a.path === b.path &&
+    a.locale === b.locale &&
+    a.tags.length === b.tags.length &&
+    a.tags.every((tag) => b.tags.includes(tag)));
+
+/** What a caller asks for. The folder and the locale are read as they are likely meant. */
 export interface Filter {
   readonly folder?: string;
   readonly locale?: string;
   readonly tags?: ReadonlyArray<string>;
   readonly includeDrafts?: boolean;
 }
-
-type Entries = ReadonlyArray<Catalog.Entry>;
 
 export const installedLocales = Effect.map(Session.query(Operations.locales, undefined), (all) =>
   all.filter(({ isInstalled }) => isInstalled).map(({ code }) => code),
@@ -37,7 +81,7 @@ export const resolveLocale = Effect.fnUntraced(function* (given: string, entries
   return found ?? (yield* noSuchLocale(given, installed));
 });
 
-/** A folder may come as a URL or after a locale. A real folder with a name such as `db` wins. */
+/** Accepts `ops`, `en/ops` or a URL. A two-letter folder that has pages, such as `db`, is not taken for a locale. */
 const splitFolder = Effect.fnUntraced(function* (given: string, entries: Entries) {
   const { transport } = yield* Session.Session;
   const folder = /^https?:\/\//i.test(given)
@@ -61,7 +105,7 @@ const splitFolder = Effect.fnUntraced(function* (given: string, entries: Entries
 });
 
 /** The entries in the filter's place and with its tags. Publish dates are for the caller to judge. */
-export const apply = Effect.fnUntraced(function* (filter: Filter, listed: Entries) {
+export const filterBy = Effect.fnUntraced(function* (filter: Filter, listed: Entries) {
   const { folder, locale: prefix } = yield* splitFolder(filter.folder ?? "", listed);
   const locale = filter.locale ? yield* resolveLocale(filter.locale, listed) : prefix;
   if (prefix !== undefined && prefix !== locale) {
@@ -69,7 +113,7 @@ export const apply = Effect.fnUntraced(function* (filter: Filter, listed: Entrie
       `The folder is in the locale ${prefix}, but locale is ${locale}. Give only one of them.`,
     );
   }
-  const tags = Catalog.normalTags(filter.tags ?? []);
+  const tags = normalTags(filter.tags ?? []);
   const within = folder.toLowerCase();
   const entries = listed.filter(
     (entry) =>
@@ -81,7 +125,7 @@ export const apply = Effect.fnUntraced(function* (filter: Filter, listed: Entrie
   return { folder, entries };
 });
 
-/** Says so when it is the filter that leaves nothing. */
+/** A hint for the caller, when a filter was given and no page passed it. */
 export const emptyNote = ({ folder, locale, tags }: Filter, pages: number) =>
   pages === 0 && (folder || locale || tags?.length)
     ? "No page that this key sees passes the filters. page_tree shows the folders and their locales, and list_tags the tags."

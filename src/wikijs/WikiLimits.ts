@@ -1,4 +1,4 @@
-/** Each is stated in docs/wikijs.md. */
+/** The wiki's limits. Each is stated in docs/wikijs.md. */
 import { MiB } from "../protocol/Limits.ts";
 
 export const responseBytes = 32 * MiB;
@@ -11,7 +11,7 @@ export const writeSeconds = 120;
 
 /** How long a call waits for pages to be visited: well within the minute that many clients allow. */
 export const surveySeconds = 20;
-/** The same, for pages that can change only a count. */
+/** How long it waits for pages that affect only a total, and not the rows shown. */
 export const briefSurveySeconds = 2;
 export const visitsAtOnce = 4;
 export const spotChecksForSearch = 3;

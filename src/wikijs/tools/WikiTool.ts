@@ -5,8 +5,8 @@ import * as Schema from "effect/Schema";
 import * as Json from "../../protocol/Json.ts";
 import type { Session } from "../Session.ts";
 import type { Surveys } from "../Surveys.ts";
-import type { WriteLocks } from "../WriteLocks.ts";
 import * as WikiError from "../WikiError.ts";
+import type { WriteLocks } from "../Writer.ts";
 
 type Run<A> = Effect.Effect<A, WikiError.WikiError, Session | Surveys | WriteLocks>;
 

@@ -1,16 +1,69 @@
-/** The tools that need only the list of pages: list_pages, page_tree and list_tags. */
+/** The tools that find pages: search_pages, list_pages, page_tree and list_tags. */
 import * as Arr from "effect/Array";
 import * as Effect from "effect/Effect";
 import * as Order from "effect/Order";
 import * as Schema from "effect/Schema";
 import type * as Address from "../Address.ts";
-import type * as Catalog from "../Catalog.ts";
+import type { Entries, Entry } from "../PageList.ts";
 import * as Paging from "../Paging.ts";
+import * as Search from "../search/Search.ts";
 import * as Visible from "../Visible.ts";
+import * as Limits from "../WikiLimits.ts";
 import * as Shapes from "./Shapes.ts";
-import * as Tool from "./Tool.ts";
+import * as WikiTool from "./WikiTool.ts";
 
-const by = (key: (entry: Catalog.Entry) => string) => Order.mapInput(Order.String, key);
+export const searchPages = WikiTool.make({
+  name: "search_pages",
+  title: "Search the wiki",
+  description:
+    "Search the wiki's titles, descriptions, paths, tags and body text, in any language. Ask with keywords, a question or a name from code; typos and other forms of a word are matched too. Returns the best matches first, each with the section that matched and snippets. Pass a section's anchor to get_page to read it.",
+  access: "reads",
+  input: Schema.Struct({
+    query: Shapes.upTo(300).annotate({
+      description: 'Words or a question. A "quoted phrase" must be on the page exactly.',
+    }),
+    ...Shapes.filter,
+    tags: Shapes.tagFilter,
+    ...Shapes.range(10, 50),
+    offset: Shapes.withDefault(
+      Shapes.between(0, Limits.searchHits - 1),
+      0,
+      `Where to start: the nextOffset of the last result. A search gives its best ${Limits.searchHits} hits.`,
+    ),
+  }),
+  output: Schema.Struct({
+    results: Schema.Array(
+      Schema.Struct({
+        ...Shapes.Summary.fields,
+        section: Shapes.optional(
+          Schema.Struct({ title: Schema.String, anchor: Schema.String }),
+          "The heading above the best match. Link to it as url#anchor.",
+        ),
+        snippets: Schema.Array(Schema.String),
+      }),
+    ),
+    ...Shapes.position,
+    total: Shapes.Count.annotate({
+      description: "The matches counted. While there is a nextOffset, there may be more.",
+    }),
+    coverage: Schema.Struct({
+      pages: Shapes.Count.annotate({
+        description: "Pages that pass the filters and that this key sees.",
+      }),
+      bodiesSearched: Shapes.Count.annotate({ description: "Those whose text was searched." }),
+      note: Shapes.optional(Schema.String, "Why the others' text was not."),
+    }),
+  }),
+  run: Effect.fnUntraced(function* (input) {
+    const { hits, ...rest } = yield* Search.run(input.query, input, input);
+    const results = yield* Effect.forEach(hits, ({ entry, ...excerpt }) =>
+      Effect.map(Shapes.summary(entry), (page) => ({ ...page, ...excerpt })),
+    );
+    return { results, ...rest };
+  }),
+});
+
+const by = (key: (entry: Entry) => string) => Order.mapInput(Order.String, key);
 
 /** Keeps a folder's pages together: a slash sorts before any other character. */
 const treeKey = ({ locale, path }: Address.Place) => `${locale}/${path}`.replaceAll("/", "\0");
@@ -21,7 +74,7 @@ const orders = {
   updated: Order.flip(by(({ updatedAt }) => updatedAt)),
 };
 
-export const listPages = Tool.make({
+export const listPages = WikiTool.make({
   name: "list_pages",
   title: "List wiki pages",
   description:
@@ -55,13 +108,13 @@ export const listPages = Tool.make({
 interface Node extends Address.Place {
   readonly depth: number;
   pagesBelow: number;
-  page?: Catalog.Entry;
+  page?: Entry;
   /** The page at this path, or else the first below it. */
-  readonly first: Catalog.Entry;
+  readonly first: Entry;
 }
 
 /** In depth-first order. A folder exists only in the paths of its pages. */
-const nodesBelow = (folder: string, depth: number, entries: ReadonlyArray<Catalog.Entry>) => {
+const nodesBelow = (folder: string, depth: number, entries: Entries) => {
   const nodes = new Map<string, Node>();
   const skipped = folder === "" ? 0 : folder.split("/").length;
   for (const entry of Arr.sort(entries, orders.path)) {
@@ -87,7 +140,7 @@ const describeNode = Effect.fnUntraced(function* ({ locale, path, depth, pagesBe
   return page ? { ...node, id: page.id, title: page.title, url: yield* Shapes.urlOf(page) } : node;
 });
 
-export const pageTree = Tool.make({
+export const pageTree = WikiTool.make({
   name: "page_tree",
   title: "Show the wiki's folders",
   description:
@@ -124,8 +177,8 @@ export const pageTree = Tool.make({
 });
 
 /** The most used first, each with one page that has it. */
-const countTags = (entries: ReadonlyArray<Catalog.Entry>) => {
-  const counts = new Map<string, { tag: string; pages: number; first: Catalog.Entry }>();
+const countTags = (entries: Entries) => {
+  const counts = new Map<string, { tag: string; pages: number; first: Entry }>();
   for (const entry of entries) {
     for (const tag of entry.tags) {
       const count = counts.get(tag) ?? { tag, pages: 0, first: entry };
@@ -136,7 +189,7 @@ const countTags = (entries: ReadonlyArray<Catalog.Entry>) => {
   return [...counts.values()].sort((a, b) => b.pages - a.pages || Order.String(a.tag, b.tag));
 };
 
-export const listTags = Tool.make({
+export const listTags = WikiTool.make({
   name: "list_tags",
   title: "List the wiki's tags",
   description:
