@@ -8,7 +8,12 @@ export const moduleName = "virtual:page-files";
 export async function moduleText() {
   const { outputFiles } = await build({
     absWorkingDir: fileURLToPath(new URL("../src/page", import.meta.url)),
-    entryPoints: ["index.html", "icon.svg", "main.tsx", "main.css"],
+    entryPoints: [
+      "index.html",
+      "icon.svg",
+      { in: "App.tsx", out: "main" },
+      { in: "styles/layout.css", out: "main" },
+    ],
     loader: { ".html": "copy", ".svg": "copy" },
     outdir: "built",
     write: false,

@@ -1,4 +1,5 @@
-/** Requests to the service that served this page. */
+/** The service that served this page: its controls, its status as it changes, and whether it still answers. */
+import { useEffect, useState } from "preact/hooks";
 import type { Status } from "../contract/Status.ts";
 
 /** Session storage, because a cookie would also reach other ports on this host and outlive the tab. */
@@ -7,7 +8,7 @@ export const token = {
   set: (value: string) => sessionStorage.setItem("token", value),
 };
 
-export class HttpError extends Error {
+class Refusal extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -25,7 +26,7 @@ const request = async (path: string, init: RequestInit) => {
   const response = await fetch(path, { ...init, headers });
   if (response.ok) return response;
   const { error }: { error: { message: string } } = await response.json();
-  throw new HttpError(response.status, error.message);
+  throw new Refusal(response.status, error.message);
 };
 
 /** Resolves to what to tell the user, whether it worked or not. */
@@ -38,7 +39,7 @@ const control = async (action: string, query: Record<string, string>): Promise<s
     const { message }: { message: string } = await response.json();
     return message;
   } catch (error) {
-    return error instanceof HttpError ? error.message : "The service did not answer.";
+    return error instanceof Refusal ? error.message : "The service did not answer.";
   }
 };
 
@@ -46,7 +47,7 @@ export const cancel = (call: number) => control("cancel", { call: String(call) }
 export const reconnect = (server: string) => control("reconnect", { server, now: "true" });
 
 /** Ends when the stream does, and fails when it falls silent. EventSource could not send the token. */
-export async function* statuses(stop: AbortSignal): AsyncGenerator<Status> {
+async function* statuses(stop: AbortSignal): AsyncGenerator<Status> {
   const silence = new AbortController();
   const startWatch = () => setTimeout(() => silence.abort(), timeoutMillis);
   let watch = startWatch();
@@ -65,3 +66,85 @@ export async function* statuses(stop: AbortSignal): AsyncGenerator<Status> {
     if (latest !== undefined) yield JSON.parse(latest.slice("data: ".length));
   }
 }
+
+export type Connection =
+  | { readonly name: "connecting" | "live" | "gone" }
+  | { readonly name: "locked"; readonly wasRejected: boolean }
+  | { readonly name: "refused"; readonly message: string };
+
+const retryMillis = 1_000;
+const tickMillis = 250;
+
+const connectionAfter = (error: unknown): Connection => {
+  if (!(error instanceof Refusal)) return { name: "gone" };
+  return error.status === 401
+    ? { name: "locked", wasRejected: token.get() !== null }
+    : { name: "refused", message: error.message };
+};
+
+const follow = async (
+  stop: AbortSignal,
+  onStatus: (status: Status) => void,
+  onLoss: (connection: Connection) => void,
+) => {
+  while (!stop.aborted) {
+    let loss: Connection = { name: "gone" };
+    try {
+      for await (const status of statuses(stop)) onStatus(status);
+    } catch (error) {
+      loss = connectionAfter(error);
+    }
+    if (stop.aborted) return;
+    onLoss(loss);
+    if (loss.name === "locked") return;
+    await new Promise((resolve) => setTimeout(resolve, retryMillis));
+  }
+};
+
+/** The value of `read`, which is read again whenever `target` fires `event`. */
+export const useWatched = <Value>(target: EventTarget, event: string, read: () => Value) => {
+  const [value, setValue] = useState(read);
+  useEffect(() => {
+    const update = () => setValue(read());
+    update();
+    target.addEventListener(event, update);
+    return () => target.removeEventListener(event, update);
+  }, []);
+  return value;
+};
+
+export const useLive = () => {
+  const [connection, setConnection] = useState<Connection>({ name: "connecting" });
+  const [heard, setHeard] = useState<{ status: Status; skew: number }>();
+  const [localNow, setLocalNow] = useState(0);
+  const [unlockings, setUnlockings] = useState(0);
+  // A hidden tab closes its stream: a browser has only six connections for all tabs of a site.
+  const isVisible = useWatched(document, "visibilitychange", () => !document.hidden);
+
+  useEffect(() => {
+    if (!isVisible) return;
+    const stop = new AbortController();
+    const onStatus = (status: Status) => {
+      const arrival = Date.now();
+      setConnection({ name: "live" });
+      setHeard({ status, skew: status.now - arrival });
+      setLocalNow(arrival);
+    };
+    void follow(stop.signal, onStatus, setConnection);
+    return () => stop.abort();
+  }, [isVisible, unlockings]);
+
+  useEffect(() => {
+    if (!isVisible || connection.name !== "live") return;
+    const timer = setInterval(() => setLocalNow(Date.now()), tickMillis);
+    return () => clearInterval(timer);
+  }, [isVisible, connection.name]);
+
+  const unlock = (entered: string) => {
+    token.set(entered);
+    setUnlockings(unlockings + 1);
+  };
+
+  /** `now` is by the service's clock, and stops while the service does not answer. */
+  return { connection, status: heard?.status, now: localNow + (heard?.skew ?? 0), unlock };
+};

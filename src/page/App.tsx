@@ -1,13 +1,59 @@
+/** The page: the toolbar, and the chosen server's sections. */
+import { render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { title } from "../config/clients/ServerIdentity.ts";
 import type { ServerStatus, Status } from "../contract/Status.ts";
-import * as Format from "./Format.ts";
-import { ToneIcon } from "./Icon.tsx";
-import { type Connection, useLive, useWatched } from "./Live.ts";
-import { Outage } from "./Outage.tsx";
-import { Server } from "./Server.tsx";
+import { ActiveCalls } from "./ActiveCalls.tsx";
+import { type Connection, useLive, useWatched } from "./Api.ts";
+import { Clients, Connect } from "./Clients.tsx";
+import { Latency, RecentCalls } from "./FinishedCalls.tsx";
+import { Section, type ServerProps, ToneIcon } from "./Parts.tsx";
+import { Outage, Summary } from "./Summary.tsx";
+import { Timeline } from "./Timeline.tsx";
+import { Tools } from "./ToolList.tsx";
 import { Unlock } from "./Unlock.tsx";
 import * as Wording from "./Wording.ts";
+
+const Activity = (props: ServerProps) => (
+  <>
+    <ActiveCalls {...props} />
+    <Timeline {...props} />
+    <RecentCalls server={props.server} />
+    <Clients {...props} />
+  </>
+);
+
+/** Everything about one server, most urgent first. */
+const Server = ({ isLive, ...props }: ServerProps & { isLive: boolean }) => {
+  const { server } = props;
+  const isUsed = server.clientCount + server.activeCount + server.recent.length > 0;
+  // The first client replaces the set-up instructions, unless the user is using them or the search beside them.
+  const [isHeld, setHeld] = useState(false);
+  const showsSetUp = isHeld || !isUsed;
+  const done = isUsed && <button onClick={() => setHeld(false)}>Done</button>;
+
+  return (
+    <div class="stack" inert={!isLive}>
+      {isLive && <Summary {...props} />}
+      {!showsSetUp && <Activity {...props} />}
+      <div
+        class="columns"
+        onFocusIn={() => setHeld(showsSetUp)}
+        onInput={() => setHeld(showsSetUp)}
+      >
+        {showsSetUp ? (
+          <Section title="Connect a client" note={`${server.clientCount} connected`} tools={done}>
+            <Connect {...props} />
+          </Section>
+        ) : (
+          <Latency calls={server.recent} />
+        )}
+        <Tools tools={server.tools} />
+      </div>
+      {showsSetUp && isUsed && <Activity {...props} />}
+    </div>
+  );
+};
 
 const productName = "Xcode MCP Bridge";
 const toastMillis = 4_000;
@@ -59,7 +105,7 @@ const useReloadOnUpgrade = (version: string | undefined) => {
   }, [version]);
 };
 
-export const App = () => {
+const App = () => {
   const { connection, status, now, unlock } = useLive();
   const [toast, showToast] = useToast();
   const wanted = useWatched(window, "hashchange", () => location.hash.slice(1));
@@ -105,7 +151,7 @@ export const App = () => {
 
       {isLive && status && (
         <footer>
-          Version {status.version} · PID {status.pid} · up {Format.elapsed(now - status.startedAt)}
+          Version {status.version} · PID {status.pid} · up {Wording.elapsed(now - status.startedAt)}
           {/* A link cannot send the token, so these would be refused. */}
           {!status.tokenRequired && (
             <>
@@ -121,3 +167,5 @@ export const App = () => {
     </>
   );
 };
+
+render(<App />, document.body);

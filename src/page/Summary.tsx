@@ -1,13 +1,10 @@
-/** A server's state in plain words, with the next step. */
+/** The card at the top: a server's state in plain words, or why the service does not answer, with the next step. */
+import { isXcode, title } from "../config/clients/ServerIdentity.ts";
 import type { ServerStatus } from "../contract/Status.ts";
 import { describeXcode } from "../contract/XcodeName.ts";
 import { count } from "../platform/Plural.ts";
-import { isXcode, title } from "../config/clients/ServerIdentity.ts";
 import * as Api from "./Api.ts";
-import * as Format from "./Format.ts";
-import { ToneIcon } from "./Icon.tsx";
-import { Facts, Prose, type ServerProps } from "./Parts.tsx";
-import { Confirm } from "./Sheet.tsx";
+import { Confirm, Facts, Prose, type ServerProps, ToneIcon } from "./Parts.tsx";
 import * as Wording from "./Wording.ts";
 
 const consequenceOfReconnecting = (server: ServerStatus) => {
@@ -40,7 +37,7 @@ const Restarts = ({ server, now }: ServerProps) => (
     <ol>
       {server.restarts.toReversed().map(({ at, reason }) => (
         <li>
-          <span class="note">{Format.ago(now - at)}</span>
+          <span class="note">{Wording.ago(now - at)}</span>
           <span>{reason}</span>
         </li>
       ))}
@@ -51,7 +48,7 @@ const Restarts = ({ server, now }: ServerProps) => (
   </details>
 );
 
-/** A lone Xcode's state is the server's, which the headline tells. */
+/** Lists the Xcodes. Their states are shown only if there are several: the headline has a single one's. */
 const Xcodes = ({ server }: ServerProps) =>
   server.xcodes?.map(({ state, ...app }, _, xcodes) => (
     <p class="note">
@@ -99,9 +96,9 @@ export const Summary = (props: ServerProps) => {
       <div class="facts">
         <Facts
           of={{
-            "In this state": Format.elapsed(now - state.since),
+            "In this state": Wording.elapsed(now - state.since),
             PID: child?.pid,
-            Uptime: child && Format.elapsed(now - child.startedAt),
+            Uptime: child && Wording.elapsed(now - child.startedAt),
             Restarts: child && server.restartCount === 0 ? 0 : undefined,
           }}
         />
@@ -110,3 +107,22 @@ export const Summary = (props: ServerProps) => {
     </section>
   );
 };
+
+const advice =
+  "This page reconnects by itself. If it does not, run `xcode-mcp-bridge start`, or `xcode-mcp-bridge doctor` to learn why.";
+
+export const Outage = ({ refusal }: { refusal?: string }) => (
+  <div class="card summary bad" role="alert">
+    <div class="headline">
+      <span class="emblem">
+        <ToneIcon tone="bad" />
+      </span>
+      <div>
+        <h1>{refusal ? "The service turned this page away" : "The service is not answering"}</h1>
+        <p>
+          <Prose>{refusal ?? advice}</Prose>
+        </p>
+      </div>
+    </div>
+  </div>
+);

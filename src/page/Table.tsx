@@ -1,13 +1,12 @@
 /** A table whose rows open to their details. It is one stop for the Tab key, and the arrows move within it. */
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { Icon } from "./Icon.tsx";
-import { Empty, Name } from "./Parts.tsx";
+import { Empty, Icon, Name } from "./Parts.tsx";
 
 export interface Row {
   readonly key: string | number;
   readonly name: string;
-  /** Those after the name's. */
+  /** The cells that follow the name. */
   readonly cells: ComponentChildren;
   readonly details: () => ComponentChildren;
 }

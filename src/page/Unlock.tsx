@@ -1,17 +1,16 @@
 import { useEffect, useRef } from "preact/hooks";
-import { Icon } from "./Icon.tsx";
-import { Copyable } from "./Parts.tsx";
+import { Copyable, Icon } from "./Parts.tsx";
 
-interface Props {
+interface UnlockProps {
   wasRejected: boolean;
   onUnlock: (token: string) => void;
 }
 
-/** The shell finds the folder, because the service tells nothing of its paths without the token. */
+/** The command works out the folder itself, because the service reveals no path without the token. */
 const copyToken =
   'pbcopy < "${XCODE_MCP_BRIDGE_HOME:-$HOME/Library/Application Support/xcode-mcp-bridge}/token"';
 
-export const Unlock = ({ wasRejected, onUnlock }: Props) => {
+export const Unlock = ({ wasRejected, onUnlock }: UnlockProps) => {
   const field = useRef<HTMLInputElement>(null);
   useEffect(() => field.current?.focus(), []);
 

@@ -60,8 +60,8 @@ export interface Filter {
   readonly includeDrafts?: boolean;
 }
 
-export const installedLocales = Effect.map(Session.query(Operations.locales, undefined), (all) =>
-  all.filter(({ isInstalled }) => isInstalled).map(({ code }) => code),
+export const installedLocales = Effect.map(Session.query(Operations.locales, undefined), (known) =>
+  known.filter(({ isInstalled }) => isInstalled).map(({ code }) => code),
 );
 
 export const noSuchLocale = (locale: string, installed: ReadonlyArray<string>) =>

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
-import * as Charts from "../../src/page/Charts.ts";
-import { hour, minute } from "../../src/page/Format.ts";
+import { latenciesOf } from "../../src/page/FinishedCalls.tsx";
+import * as Timeline from "../../src/page/Timeline.tsx";
+import { hour, minute } from "../../src/page/Wording.ts";
 
 let lastId = 0;
 const call = (fields) => ({
@@ -15,12 +16,12 @@ const ended = (startedAt, endedAt, fields = {}) =>
 
 it("puts overlapping calls in rows of their own, and reuses a row that is free", () => {
   const calls = [call({ startedAt: 0 }), ended(1, 5), ended(2, 3), ended(5, 9)];
-  const [lane] = Charts.lanes(calls, 0);
+  const [lane] = Timeline.lanesOf(calls, 0);
   expect(lane.rows).toEqual([[calls[0]], [calls[1], calls[3]], [calls[2]]]);
 });
 
 it("keeps a lane to four rows without losing a call", () => {
-  const [lane] = Charts.lanes(
+  const [lane] = Timeline.lanesOf(
     Array.from({ length: 10 }, () => ended(0, 1)),
     0,
   );
@@ -29,18 +30,21 @@ it("keeps a lane to four rows without losing a call", () => {
 
 it("gives clients of one name a lane each, and none to a client whose calls are past", () => {
   const past = ended(0, 5, { clientId: "c3" });
-  const lanes = Charts.lanes([past, ended(0, 20, { clientId: "c2" }), call({ startedAt: 0 })], 10);
+  const lanes = Timeline.lanesOf(
+    [past, ended(0, 20, { clientId: "c2" }), call({ startedAt: 0 })],
+    10,
+  );
   expect(lanes.map(({ clientId }) => clientId)).toEqual(["c1", "c2"]);
 });
 
 it("widens the timeline to the start of a long call, up to an hour", () => {
   const spanAfter = (age) =>
-    Charts.fittingSpan({ active: [call({ startedAt: 0 })], recent: [] }, age);
+    Timeline.fittingSpan({ active: [call({ startedAt: 0 })], recent: [] }, age);
   expect([1_000, 10 * minute, 5 * hour].map(spanAfter)).toEqual([minute, 15 * minute, hour]);
 });
 
 it("takes latency from answered calls alone, without their wait, slowest first", () => {
-  const latencies = Charts.latencies([
+  const latencies = latenciesOf([
     ended(0, 5, { name: "Read" }),
     ended(0, 1_100, { sentAt: 1_000 }),
     ended(0, 20, { outcome: "tool-error" }),

@@ -15,7 +15,7 @@ import * as Limits from "../WikiLimits.ts";
 import * as Shapes from "./Shapes.ts";
 import * as WikiTool from "./WikiTool.ts";
 
-const revision = Shapes.optional(
+const expectedRevision = Shapes.optional(
   Shapes.upTo(64),
   "From get_page. The change is refused if the page has changed since.",
 );
@@ -63,7 +63,7 @@ const Edit = Schema.Struct({
     Shapes.Content,
     "The whole new text. Needs the revision from a get_page that returned all of the page. Keep each [omitted data …] placeholder to keep its data.",
   ),
-  revision,
+  revision: expectedRevision,
   title: Shapes.optional(Shapes.Name, "A new title."),
   description: Shapes.optional(Shapes.Line, "A new description."),
   tags: Shapes.optional(Shapes.Tags, "Replaces all of the page's tags."),
@@ -152,7 +152,7 @@ export const restorePage = WikiTool.make({
   input: Schema.Struct({
     ...Shapes.reference,
     versionId: Shapes.Id.annotate({ description: "From page_history." }),
-    revision,
+    revision: expectedRevision,
   }),
   output: Updated,
   run: Effect.fnUntraced(function* (input) {

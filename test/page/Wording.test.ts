@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import * as Format from "../../src/page/Format.ts";
+import * as Wording from "../../src/page/Wording.ts";
 
 it.each([
   [0, "<1 ms"],
@@ -12,9 +12,9 @@ it.each([
   [3_660_000, "1 h 1 min"],
   [90_000_000, "1 d 1 h"],
 ])("writes %d ms as %s", (millis, text) => {
-  expect(Format.duration(millis)).toBe(text);
+  expect(Wording.duration(millis)).toBe(text);
 });
 
 it("never counts below zero when two clocks differ", () => {
-  expect(Format.elapsed(-300)).toBe("0 s");
+  expect(Wording.elapsed(-300)).toBe("0 s");
 });

@@ -1,3 +1,4 @@
+/** A server's tools, with a search. */
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ServerStatus } from "../contract/Status.ts";
 import { Name, Section } from "./Parts.tsx";
