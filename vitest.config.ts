@@ -18,7 +18,7 @@ const project = (name: string, options = {}) => ({
 export default defineConfig({
   plugins: [
     {
-      // The bundle imports plists as text; see scripts/bundle.mjs.
+      // The bundle imports plists as text; see scripts/build.mjs.
       name: "plist-as-text",
       load: (path) =>
         path.endsWith(".plist")

@@ -1,33 +1,37 @@
-/**
- * Loads the smallest program that can run this command line. Each is bundled by itself, so this
- * file does without Effect, which would be loaded twice.
- */
-import { fileURLToPath } from "node:url";
-import * as CompileCache from "./platform/CompileCache.ts";
-import * as SmallHeap from "./platform/SmallHeap.ts";
+/** The only place where an Effect is run. */
+import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
+import * as NodeServices from "@effect/platform-node/NodeServices";
+import * as Console from "effect/Console";
+import * as Effect from "effect/Effect";
+import * as Layer from "effect/Layer";
+import * as Predicate from "effect/Predicate";
+import * as Runtime from "effect/Runtime";
+import * as Root from "./cli/Root.ts";
+import * as LocalHttp from "./ops/control/LocalHttp.ts";
+import * as AwakeClock from "./platform/AwakeClock.ts";
+import { CommandError } from "./platform/CommandError.ts";
+import * as Home from "./platform/Home.ts";
 
-interface Program<Given> {
-  readonly parse: (args: ReadonlyArray<string>) => Given | undefined;
-  readonly run: (given: Given) => void;
-}
+const report = Effect.fnUntraced(function* (error: CommandError) {
+  if (error.message !== "") yield* Console.error(error.message);
+  process.exitCode = error.exitCode ?? 1;
+});
 
-const runCommands = async () => (await import("./programs/Commands.ts")).run();
+/** Node throws this wherever a relative path is resolved, so it is explained here for all of them. */
+const explainMissingFolder = (defect: unknown) =>
+  Predicate.hasProperty(defect, "syscall") && defect.syscall === "uv_cwd"
+    ? new CommandError({ message: "The current folder no longer exists. Change to one that does." })
+    : Effect.die(defect);
 
-const runIfPlain = <Given>(program: Program<Given>, args: ReadonlyArray<string>) => {
-  const given = program.parse(args);
-  return given === undefined ? runCommands() : program.run(given);
-};
+/** A command may choose its exit code, even for being interrupted. */
+const teardown: Runtime.Teardown = (exit, onExit) =>
+  process.exitCode === undefined
+    ? Runtime.defaultTeardown(exit, onExit)
+    : onExit(Number(process.exitCode));
 
-CompileCache.enable(fileURLToPath(new URL(".", import.meta.url)));
-
-const args = process.argv.slice(2);
-const [first] = args;
-
-if (first === "stdio") {
-  SmallHeap.enable();
-  await runIfPlain(await import("./programs/Stdio.ts"), args.slice(1));
-} else if (first === undefined || first.startsWith("-")) {
-  await runIfPlain(await import("./programs/Service.ts"), args);
-} else {
-  await runCommands();
-}
+Root.run.pipe(
+  Effect.provide(Layer.mergeAll(AwakeClock.layer, Home.layer, NodeServices.layer, LocalHttp.layer)),
+  Effect.catchDefect(explainMissingFolder),
+  Effect.catchTag("CommandError", report),
+  NodeRuntime.runMain({ teardown }),
+);

@@ -6,7 +6,6 @@ import { inRepository } from "./support/service.mjs";
 /** Highest first. Folders on one level do not import each other. */
 const levels = [
   ["main.ts"],
-  ["programs"],
   ["cli"],
   ["ops"],
   ["app"],

@@ -1,32 +1,46 @@
-/** Gives a flag of `config/Option.ts` to Effect's command line parser. */
+/** Flags and arguments that several commands share. */
 import * as Effect from "effect/Effect";
-import * as Record from "effect/Record";
+import * as Argument from "effect/cli/Argument";
 import { ValidationError } from "effect/cli/CliError";
 import * as Flag from "effect/cli/Flag";
-import type * as Option from "../config/Option.ts";
+import { column, integer, optional, textFlag } from "../config/Option.ts";
+import { policyOptions } from "../config/Policy.ts";
+import { maxPort, serviceOptions } from "../config/Settings.ts";
 
-const occurrences = (flag: Option.Flag<unknown>): Flag.Flag<ReadonlyArray<string>> => {
-  const single: Flag.Flag<string> =
-    flag.metavar === undefined
-      ? Flag.map(Flag.Boolean(flag.name), String)
-      : Flag.withMetavar(Flag.String(flag.name), flag.metavar);
-  const described = Flag.withDescription(single, flag.help);
-  if (flag.isRepeatable) return Flag.atLeast(described, 0);
-  return described.pipe(
-    Flag.map((given) => [given]),
-    Flag.withDefault([]),
-  );
+export const optionalText = (name: string, metavar: string, help: string) =>
+  Flag.withDefault(textFlag(name, metavar, help), undefined);
+
+export const optionalArgument = (name: string, help: string) =>
+  Argument.String(name).pipe(Argument.withDescription(help), Argument.withDefault(undefined));
+
+export const toggle = (name: string, help: string) =>
+  Flag.Boolean(name).pipe(Flag.withDescription(help), Flag.withDefault(false));
+
+const portHelp = "The service's port (default: the installed one)";
+export const port = optional("port", integer(1, maxPort), portHelp).flag;
+
+export const server = (help: string) => optionalText("server", "NAME", help);
+
+export const now = toggle("now", "End running calls instead of waiting for them");
+
+export const json = toggle("json", "Print JSON instead of text");
+
+/** Without this check, a mistyped subcommand would be run as a server. */
+const requireDashes = (words: ReadonlyArray<string>) => {
+  if (words.length === 0 || process.argv.at(-words.length - 1) === "--") {
+    return Effect.succeed(words);
+  }
+  const message = `Unknown subcommand ${JSON.stringify(words[0])}. A server's command goes after --.`;
+  return Effect.fail(new ValidationError({ message }));
 };
 
-export const from = <A>(flag: Option.Flag<A>): Flag.Flag<A> => {
-  const checked = Flag.mapEffect(occurrences(flag), (given) =>
-    Effect.mapError(
-      Effect.fromResult(flag.read(given)),
-      (message) => new ValidationError({ message }),
-    ),
-  );
-  return flag.isHidden ? Flag.withHidden(checked) : checked;
+/** The command line of the service, which parses to its `Settings`. */
+export const serveFlags = {
+  ...column(serviceOptions, "flag"),
+  policy: column(policyOptions, "flag"),
+  command: Argument.String("command").pipe(
+    Argument.withDescription("After --: a stdio MCP server to share instead of Xcode"),
+    Argument.variadic(),
+    Argument.mapEffect(requireDashes),
+  ),
 };
-
-export const fromTable = <T extends Option.Flags>(table: T) =>
-  Record.map(table, from) as { readonly [Key in keyof T]: Flag.Flag<Option.Values<T>[Key]> };

@@ -1,31 +1,27 @@
+/** The command line. A command that has much code of its own loads it with `import()` when it runs. */
+import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
+import * as CliConfig from "effect/cli/CliConfig";
+import type * as CliError from "effect/cli/CliError";
+import * as CliOutput from "effect/cli/CliOutput";
 import * as Command from "effect/cli/Command";
-import type { Settings } from "../config/Settings.ts";
+import * as GlobalFlag from "effect/cli/GlobalFlag";
+import { printable } from "../ops/Terminal.ts";
 import * as Product from "../platform/Product.ts";
-import { call } from "./Call.ts";
-import { connect } from "./Connect.ts";
-import { disconnect } from "./Disconnect.ts";
-import { doctor } from "./Doctor.ts";
-import { install } from "./Install.ts";
-import { logs } from "./Logs.ts";
-import { reconnect } from "./Reconnect.ts";
-import { reload } from "./Reload.ts";
-import { restart } from "./Restart.ts";
-import { serveFlags } from "./ServeFlags.ts";
-import { start } from "./Start.ts";
-import { status } from "./Status.ts";
-import { stdio } from "./Stdio.ts";
-import { stop } from "./Stop.ts";
-import { tools } from "./Tools.ts";
-import { uninstall } from "./Uninstall.ts";
+import { connect, disconnect } from "./ConnectCommands.ts";
+import { reconnect, reload, status } from "./ControlCommands.ts";
+import { doctor } from "./DoctorCommand.ts";
+import { serveFlags } from "./Flags.ts";
+import { install, restart, start, stop, uninstall } from "./LifecycleCommands.ts";
+import { logs } from "./LogsCommand.ts";
+import { stdio } from "./StdioCommand.ts";
+import { call, tools } from "./ToolCommands.ts";
 
-/** A chunk of its own, so that no other command loads the service. */
-const serve = Effect.fnUntraced(function* (settings: Settings) {
-  const service = yield* Effect.promise(() => import("./Serve.ts"));
-  return yield* service.serve(settings);
-});
+const loadService = Effect.promise(() => import("./Serve.ts"));
 
-export const root = Command.make(Product.name, serveFlags, serve).pipe(
+const root = Command.make(Product.name, serveFlags, (settings) =>
+  Effect.flatMap(loadService, ({ serve }) => serve(settings)),
+).pipe(
   Command.withDescription(
     "Share one Xcode mcpbridge, or any stdio MCP server, with every MCP client. With no subcommand, runs the service in the foreground.",
   ),
@@ -46,4 +42,27 @@ export const root = Command.make(Product.name, serveFlags, serve).pipe(
     call,
     stdio,
   ]),
+);
+
+const describe = (error: CliError.NonShowHelpErrors) => {
+  if (error._tag !== "UnrecognizedOption") return error.message.replace(/\.?$/, ".");
+  const [likeliest] = error.suggestions;
+  return `Unknown flag ${error.option}.${likeliest ? ` Did you mean ${likeliest}?` : ""}`;
+};
+
+/** A mistake on the command line gets one line on stderr. Effect would bury it under the whole help. */
+const briefMistakes = CliOutput.layerPresenter({
+  present: (event) => {
+    if (event._tag !== "InvalidInvocation") return CliOutput.defaultPresenter.present(event);
+    // Later errors mostly follow from the first.
+    const mistake = event.errors.slice(0, 1).map(describe);
+    const help = `See \`${event.commandPath.join(" ")} --help\`.`;
+    return Console.error(printable([...mistake, help].join(" ")));
+  },
+});
+
+const builtIns = [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.LogLevel];
+
+export const run = Command.run(root, { version: Product.version }).pipe(
+  Effect.provide([CliConfig.layer({ builtIns }), briefMistakes]),
 );

@@ -12,13 +12,45 @@ import * as Routes from "../http/Routes.ts";
 import * as Server from "../http/Server.ts";
 import * as Backlogs from "../http/transport/Backlogs.ts";
 import * as Resumption from "../http/transport/Resumption.ts";
+import * as Listener from "../ops/control/Listener.ts";
+import { untilStopped } from "../ops/Terminal.ts";
 import { CommandError } from "../platform/CommandError.ts";
 import * as Log from "../platform/Log.ts";
+import * as Product from "../platform/Product.ts";
+import * as SystemError from "../platform/SystemError.ts";
 import { Servers } from "../server/Servers.ts";
-import { untilStopped } from "./UntilStopped.ts";
 
-/** A chunk of its own, since nothing else in the service needs an HTTP client. */
-const loadBindFailure = Effect.promise(() => import("./BindFailure.ts"));
+const explainBindFailure = Effect.fnUntraced(function* (
+  settings: Settings,
+  { code }: Server.CannotListen,
+) {
+  const { host, port } = settings;
+  if (code !== "EADDRINUSE") {
+    const explanation = SystemError.explain({ code, message: code }, "Check --host and --port.");
+    return `Cannot listen on ${host}, port ${port}: ${explanation}`;
+  }
+  const listener = yield* Listener.identify(settings);
+  return listener._tag === "Service"
+    ? `Port ${port} is already in use by this service (${Product.name} ${listener.version}, pid ${listener.pid}). Use that one at ${listener.origin}/mcp, or stop it first.`
+    : `Port ${port} is already in use by another program. Find it with \`lsof -nP -iTCP:${port} -sTCP:LISTEN\`, or choose another port with --port.`;
+});
+
+/** If a `restart` is holding the port, asks it to let go. */
+const bind = (settings: Settings) =>
+  Server.bind(settings).pipe(
+    Effect.catch(
+      Effect.fnUntraced(function* (error) {
+        const isReleased = error.code === "EADDRINUSE" && (yield* Listener.askForPort(settings));
+        return yield* isReleased ? Server.bind(settings) : Effect.fail(error);
+      }),
+    ),
+    Effect.catch((error) =>
+      Effect.flatMap(
+        explainBindFailure(settings, error),
+        (message) => new CommandError({ message }),
+      ),
+    ),
+  );
 
 const hangUps = Effect.gen(function* () {
   const signals = yield* Queue.dropping<void>(1);
@@ -30,7 +62,7 @@ const hangUps = Effect.gen(function* () {
   return signals;
 });
 
-/** Whatever still holds out by then, such as a write to a slow wiki, is left behind. */
+/** Exits even if something has not finished in 3.5 s, such as a write to a slow wiki. */
 const exitInTime = Effect.sync(() => setTimeout(() => process.exit(0), 3_500).unref());
 
 const run = Effect.fnUntraced(function* (requested: Settings) {
@@ -38,9 +70,7 @@ const run = Effect.fnUntraced(function* (requested: Settings) {
   const reloads = yield* hangUps;
 
   // The port comes first: a second copy must not start a child, which would raise a dialog.
-  const server = yield* Effect.catch(Server.bind(requested), (error) =>
-    Effect.flatMap(loadBindFailure, ({ recover }) => recover(requested, error)),
-  );
+  const server = yield* bind(requested);
   const settings = { ...requested, port: server.port };
   const token = yield* Token.readOrCreate;
 

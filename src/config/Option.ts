@@ -2,23 +2,15 @@
  * An option of the service. It is read from its flag, or else from the variable named after that:
  * `--call-timeout` has XCODE_MCP_BRIDGE_CALL_TIMEOUT. A bad value is reported under the name used.
  */
+import * as Effect from "effect/Effect";
 import * as Record from "effect/Record";
-import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
+import { ValidationError } from "effect/cli/CliError";
+import * as Flag from "effect/cli/Flag";
 import { resolve } from "node:path";
 
-export interface Flag<A> {
-  readonly name: string;
-  readonly help: string;
-  /** Stands for the value in `--help`. A flag with none takes no value, and is given as "true". */
-  readonly metavar?: string;
-  readonly isRepeatable?: boolean;
-  readonly isHidden?: boolean;
-  /** Takes the text of each time that the flag was given. Fails with a message for the user. */
-  readonly read: (given: ReadonlyArray<string>) => Result.Result<A, string>;
-}
-
-export interface Option<A> extends Flag<A> {
+export interface Option<A> {
+  readonly flag: Flag.Flag<A>;
   readonly default: A;
   /** Checks a value in the config file. */
   readonly schema: Schema.Codec<A>;
@@ -67,63 +59,60 @@ const boolean: Parser<boolean> = {
 
 const variableFor = (name: string) => `XCODE_MCP_BRIDGE_${name.toUpperCase().replaceAll("-", "_")}`;
 
-const check = <A>(source: string, type: Parser<A>, given: string): Result.Result<A, string> => {
+const check = <A>(source: string, type: Parser<A>, given: string) => {
   const value = type.parse(given);
+  const message = `${source} takes ${type.expected}, not ${JSON.stringify(given)}.`;
   return value === undefined
-    ? Result.fail(`${source} takes ${type.expected}, not ${JSON.stringify(given)}.`)
-    : Result.succeed(value);
+    ? Effect.fail(new ValidationError({ message }))
+    : Effect.succeed(value);
 };
 
-const readOne =
-  <A, B>(name: string, type: Parser<A>, fallback: B): Flag<A | B>["read"] =>
-  ([given]) => {
+/** Checks the flag's value. With no flag it checks the variable's, which counts as unset if empty. */
+const orVariable = <A>(flag: Flag.Flag<string>, name: string, type: Parser<A>, fallback: A) =>
+  Flag.mapEffect(Flag.withDefault(flag, undefined), (given) => {
     if (given !== undefined) return check(`--${name}`, type, given);
-    // An empty variable counts as unset.
     const variable = process.env[variableFor(name)];
-    return variable ? check(variableFor(name), type, variable) : Result.succeed(fallback);
-  };
+    return variable ? check(variableFor(name), type, variable) : Effect.succeed(fallback);
+  });
 
-export const optional = <A>(
-  name: string,
-  type: ValueType<A>,
-  help: string,
-): Option<A | undefined> => ({
-  name,
-  help,
-  metavar: type.metavar,
-  read: readOne(name, type, undefined),
-  default: undefined,
-  schema: type.schema,
-  // With `=`, a value that begins with a dash is not taken for a flag.
-  toArguments: (value) => (value === undefined ? [] : [`--${name}=${value}`]),
-});
+/** A flag that takes any text. */
+export const textFlag = (name: string, metavar: string, help: string) =>
+  Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(help));
 
 export const withDefault = <A>(
   name: string,
   type: ValueType<A>,
   help: string,
   fallback: A,
-): Option<A> => ({
-  name,
-  help: `${help} (default: ${fallback})`,
-  metavar: type.metavar,
-  read: readOne(name, type, fallback),
-  default: fallback,
-  schema: type.schema,
-  toArguments: (value) => (value === fallback ? [] : [`--${name}=${value}`]),
-});
+): Option<A> => {
+  const fullHelp = fallback === undefined ? help : `${help} (default: ${fallback})`;
+  return {
+    flag: orVariable(textFlag(name, type.metavar, fullHelp), name, type, fallback),
+    default: fallback,
+    schema: type.schema,
+    // With `=`, a value that begins with a dash is not taken for a flag.
+    toArguments: (value) => (value === fallback ? [] : [`--${name}=${value}`]),
+  };
+};
 
-export const toggle = (name: string, help: string): Option<boolean> => ({
-  name,
-  help,
-  read: readOne(name, boolean, false),
-  default: false,
-  schema: Schema.Boolean,
-  toArguments: (isOn) => (isOn ? [`--${name}`] : []),
-});
+export const optional = <A>(name: string, type: ValueType<A>, help: string) =>
+  withDefault<A | undefined>(name, type, help, undefined);
+
+export const toggle = (name: string, help: string): Option<boolean> => {
+  const flag = Flag.Boolean(name).pipe(Flag.withDescription(help), Flag.map(String));
+  return {
+    flag: orVariable(flag, name, boolean, false),
+    default: false,
+    schema: Schema.Boolean,
+    toArguments: (isOn) => (isOn ? [`--${name}`] : []),
+  };
+};
 
 /** Still accepted, since an installed service has its flags stored, but left out of `--help`. */
-export const retired = <A>(option: Option<A>): Option<A> => ({ ...option, isHidden: true });
+export const retired = <A>(option: Option<A>): Option<A> => ({
+  ...option,
+  flag: Flag.withHidden(option.flag),
+});
 
 /** The flag may be repeated. In the variable, commas separate the values. */
 export const list = <A>(
@@ -131,28 +120,23 @@ export const list = <A>(
   type: ValueType<A>,
   help: string,
 ): Option<ReadonlyArray<A>> => ({
-  name,
-  help: `${help}; may be repeated`,
-  metavar: type.metavar,
-  isRepeatable: true,
-  read: (given) => {
-    if (given.length > 0) return Result.all(given.map((item) => check(`--${name}`, type, item)));
-    const items = process.env[variableFor(name)]?.split(",").flatMap((item) => item.trim() || []);
-    return Result.all((items ?? []).map((item) => check(variableFor(name), type, item)));
-  },
+  flag: textFlag(name, type.metavar, `${help}; may be repeated`).pipe(
+    Flag.atLeast(0),
+    Flag.mapEffect((given) => {
+      if (given.length > 0) return Effect.forEach(given, (item) => check(`--${name}`, type, item));
+      const items = process.env[variableFor(name)]?.split(",").flatMap((item) => item.trim() || []);
+      return Effect.forEach(items ?? [], (item) => check(variableFor(name), type, item));
+    }),
+  ),
   default: [],
   schema: Schema.Array(type.schema),
   toArguments: (values) => values.map((value) => `--${name}=${value}`),
 });
 
-export type Flags = Readonly<Record<string, Flag<unknown>>>;
-
-/** A value for each flag of a table. */
-export type Values<T extends Flags> = {
-  readonly [Key in keyof T]: T[Key] extends Flag<infer A> ? A : never;
-};
-
 type Table = Readonly<Record<string, Option<unknown>>>;
+
+/** A value for each option of a table. */
+export type Values<T extends Table> = { readonly [Key in keyof T]: T[Key]["default"] };
 
 /** One field of every option of a table, such as each one's `default`. */
 export const column = <T extends Table, Field extends keyof Option<unknown>>(

@@ -5,10 +5,8 @@
  */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
-import * as Option from "effect/Option";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import * as CompileCache from "./CompileCache.ts";
 import * as PrivateFile from "./PrivateFile.ts";
 
 declare global {
@@ -19,26 +17,24 @@ declare global {
 export const entry = () => fileURLToPath(globalThis.entryUrl ?? import.meta.url);
 
 /** Every module has the URL of the chunk that it is in. */
-const ownChunk = fileURLToPath(import.meta.url);
-const ownFolder = dirname(ownChunk);
+const ownFolder = dirname(fileURLToPath(import.meta.url));
 
-const chunkNames = FileSystem.use((fs) => fs.readDirectory(ownFolder)).pipe(
-  Effect.map((names) => names.filter((name) => name.endsWith(".mjs"))),
-);
-
-/** A chunk's name begins with its program's, as in `Service-chunk-HASH.mjs`. */
-const isOfThisProgram = (name: string) => name.split(/\W/)[0] === basename(ownChunk).split(/\W/)[0];
+const readChunks = Effect.gen(function* () {
+  const fs = yield* FileSystem;
+  const names = (yield* fs.readDirectory(ownFolder)).filter((name) => name.endsWith(".mjs"));
+  return yield* Effect.forEach(names, (name) =>
+    Effect.map(fs.readFile(join(ownFolder, name)), (bytes) => ({ name, bytes })),
+  );
+});
 
 const buildsBeside = (script: string) => join(dirname(script), "chunks");
 
 /** Gives a copy of the entry at `script` the chunks that it needs. */
 export const copyBeside = Effect.fnUntraced(function* (script: string) {
-  const fs = yield* FileSystem;
   const folder = join(buildsBeside(script), basename(ownFolder));
-  for (const name of yield* chunkNames) {
-    yield* PrivateFile.write(join(folder, name), yield* fs.readFile(join(ownFolder, name)));
+  for (const { name, bytes } of yield* readChunks) {
+    yield* PrivateFile.write(join(folder, name), bytes);
   }
-  yield* PrivateFile.makeFolder(CompileCache.folderIn(folder));
 });
 
 /** Removes every build but the one that `script` loads. With no script, none is left. */
@@ -57,24 +53,16 @@ export const pruneBeside = Effect.fnUntraced(
 );
 
 /**
- * For a process that may import a chunk long after it starts, when a rebuild or an upgrade has
- * removed its folder. An open file outlives its name, so the effect that this gives puts them back.
+ * A rebuild removes the folder of chunks, from which a running service may still have to import.
+ * This reads them now, and gives an Effect that writes them back if they are gone.
  */
 export const hold = Effect.gen(function* () {
   const fs = yield* FileSystem;
-  const paths = (yield* chunkNames).filter(isOfThisProgram).map((name) => join(ownFolder, name));
-  const files = yield* Effect.forEach(paths, (path) =>
-    Effect.map(fs.open(path), (file) => ({ path, file })),
-  );
-
+  const chunks = yield* readChunks;
   return Effect.gen(function* () {
     if (yield* fs.exists(ownFolder)) return;
     // Not recursively, which would bring back a checkout that was deleted.
     yield* fs.makeDirectory(ownFolder);
-    for (const { path, file } of files) {
-      yield* file.seek(0n, "start");
-      const bytes = yield* file.readAlloc(Number((yield* file.stat).size));
-      yield* fs.writeFile(path, Option.getOrThrow(bytes));
-    }
+    for (const { name, bytes } of chunks) yield* fs.writeFile(join(ownFolder, name), bytes);
   });
 });

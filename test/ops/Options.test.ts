@@ -3,7 +3,7 @@ import { expect, it } from "@effect/vitest";
 import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
 import { onTestFinished, vi } from "vitest";
-import { serveFlags } from "../../src/cli/ServeFlags.ts";
+import { serveFlags } from "../../src/cli/Flags.ts";
 import * as Options from "../../src/ops/lifecycle/Options.ts";
 
 const parse = Effect.fnUntraced(function* (args) {

@@ -1,15 +1,20 @@
 /** The program is an entry and a folder of chunks, which rebuilds and upgrades replace under it. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import Module from "node:module";
-import { basename, dirname, join } from "node:path";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { makeUser } from "../support/user.ts";
 import { startWiki } from "../wikijs/Harness.ts";
 
 const team = { command: "node", args: ["server.mjs"] };
+
+function removeChunksWith(user, phrase: string) {
+  const paths = user.chunks().filter((path) => readFileSync(path, "utf8").includes(phrase));
+  expect(paths, phrase).not.toEqual([]);
+  for (const path of paths) rmSync(path);
+}
 
 async function startWithoutWiki() {
   const user = await makeUser();
@@ -24,11 +29,7 @@ async function startWithoutWiki() {
 
 test("a service with no wiki runs without the wiki's code", async () => {
   const { user, start, addWiki } = await startWithoutWiki();
-  const forWiki = user
-    .chunks()
-    .filter((path) => readFileSync(path, "utf8").includes("search_pages"));
-  expect(forWiki).not.toEqual([]);
-  for (const path of forWiki) rmSync(path);
+  removeChunksWith(user, "search_pages");
 
   expect((await start()).status).toBe(0);
   const pid = await user.answering();
@@ -67,11 +68,12 @@ test("upgrades leave one build, and installing again mends it without a restart"
   expect(await user.answering()).toBe(pid);
 });
 
-test("the service and `stdio` run without the other commands' code", async () => {
+test("the service and `stdio` run without the rare commands' code", async () => {
   const user = await makeUser({ asSelf: true });
-  const forCommands = user.chunks().filter((path) => basename(path).startsWith("Commands"));
-  expect(forCommands).not.toEqual([]);
-  for (const path of forCommands) rmSync(path);
+  // One phrase each from `install`, `doctor`, `connect` and `call`.
+  for (const phrase of ["bootout", "developer tools", "left untouched", "has no argument"]) {
+    removeChunksWith(user, phrase);
+  }
 
   const begin = (...args: string[]) => {
     const env = { ...process.env, XCODE_MCP_BRIDGE_HOME: user.state };
@@ -89,19 +91,3 @@ test("the service and `stdio` run without the other commands' code", async () =>
   expect(JSON.parse(stdout)).toMatchObject({ id: 1, result: {} });
   expect(stderr).toBe("");
 });
-
-test.runIf(Module.enableCompileCache)(
-  "only the installed copy keeps compiled code, privately",
-  async () => {
-    const user = await makeUser();
-    await user.run("install", "--port", user.port);
-    const [build] = readdirSync(join(user.state, "chunks"));
-    const cache = join(user.state, "chunks", build, "compiled");
-    expect(readdirSync(dirname(user.chunks()[0]))).not.toContain("compiled");
-
-    user.script = join(user.state, "xcode-mcp-bridge.mjs");
-    expect((await user.run("install", "--port", user.port)).stdout).toContain("Already installed");
-    expect(readdirSync(cache, { recursive: true }).length).toBeGreaterThan(1);
-    expect(statSync(cache).mode & 0o777).toBe(0o700);
-  },
-);

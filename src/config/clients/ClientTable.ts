@@ -234,6 +234,8 @@ export const clients: ReadonlyArray<Client> = [
   }),
 ];
 
+export const clientIds = clients.map(({ id }) => id).join(", ");
+
 /** The two ways to reach one server. */
 export interface Endpoint {
   readonly url: string;

@@ -13,7 +13,7 @@ import * as Saving from "./Saving.ts";
 import type { Flags } from "./Target.ts";
 
 /** Each that is given narrows down which entries are removed. */
-type Filter = Pick<Flags, "port" | "server">;
+export type Filter = Pick<Flags, "port" | "server">;
 
 const passes = ({ port, server }: Filter, { destination, written, name }: Ownership.OwnEntry) =>
   (port === undefined || port === destination.port) &&

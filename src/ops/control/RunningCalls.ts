@@ -2,9 +2,9 @@
 import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
+import { printable } from "../Terminal.ts";
 import * as Control from "./Control.ts";
 import type * as Listener from "./Listener.ts";
-import { printable } from "./StatusText.ts";
 
 /** As little of the status as will do, since `install` may be replacing an older service. */
 const Activity = Schema.Struct({

@@ -1,4 +1,5 @@
 /** The service's status, for a terminal. */
+import * as ServerIdentity from "../../config/clients/ServerIdentity.ts";
 import * as Activity from "../../contract/Activity.ts";
 import type {
   ActiveCall,
@@ -9,13 +10,10 @@ import type {
 } from "../../contract/Status.ts";
 import { describeXcode } from "../../contract/XcodeName.ts";
 import { count } from "../../platform/Plural.ts";
-import * as ServerIdentity from "../../config/clients/ServerIdentity.ts";
+import { printable } from "../Terminal.ts";
 
 const listedAtMost = 10;
 const recentShown = 3;
-
-/** Clients and servers choose their own names, and must not be able to steer the terminal. */
-export const printable = (text: string) => text.replace(/\p{Cc}+/gu, " ");
 
 const span = (milliseconds: number) => {
   const seconds = Math.max(0, Math.floor(milliseconds / 1000));

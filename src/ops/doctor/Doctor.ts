@@ -1,13 +1,17 @@
 /** Runs every check that applies. It changes nothing, and starts no mcpbridge of its own. */
+import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
-import type { ServerStatus } from "../../contract/Status.ts";
 import { originOf } from "../../config/Settings.ts";
+import type { ServerStatus } from "../../contract/Status.ts";
+import { CommandError } from "../../platform/CommandError.ts";
 import * as Control from "../control/Control.ts";
-import * as Installation from "../lifecycle/Installation.ts";
 import * as Listener from "../control/Listener.ts";
+import * as Installation from "../lifecycle/Installation.ts";
+import { printJson } from "../Terminal.ts";
 import * as Check from "./Check.ts";
 import * as ClientChecks from "./ClientChecks.ts";
 import * as Report from "./Report.ts";
+import * as ReportFile from "./ReportFile.ts";
 import * as ServerChecks from "./ServerChecks.ts";
 import * as ServiceChecks from "./ServiceChecks.ts";
 import * as WikiChecks from "./WikiChecks.ts";
@@ -40,7 +44,7 @@ const sharesXcode = ({ servers }: Findings, installation: Installation.Installat
 
 const servedXcodes = ({ servers = [] }: Findings) => servers.flatMap(({ xcodes = [] }) => xcodes);
 
-export const examine = Effect.fnUntraced(function* (port: number | undefined) {
+const examine = Effect.fnUntraced(function* (port: number | undefined) {
   const installation = yield* Installation.read;
   const address = yield* Installation.address(port);
   const listener = yield* Listener.identify(address);
@@ -69,4 +73,19 @@ export const examine = Effect.fnUntraced(function* (port: number | undefined) {
     ...findings.checks,
     ...(yield* WikiChecks.keys(address.port, findings.servers)),
   ]);
+});
+
+export const run = Effect.fnUntraced(function* (flags: {
+  readonly json: boolean;
+  readonly port: number | undefined;
+  readonly reportFile: string | undefined;
+}) {
+  const report = yield* examine(flags.port);
+  yield* flags.json ? printJson(report) : Console.log(Report.render(report));
+  if (flags.reportFile !== undefined) {
+    yield* ReportFile.write(flags.reportFile, report, flags.port);
+    if (!flags.json) yield* Console.log(`Wrote ${flags.reportFile}.`);
+  }
+  // The report is already printed, so this only sets the exit code.
+  if (!report.ok) return yield* new CommandError({ message: "" });
 });

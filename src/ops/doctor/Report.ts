@@ -6,7 +6,7 @@ import { homedir, release } from "node:os";
 import { resolve } from "node:path";
 import { count } from "../../platform/Plural.ts";
 import * as Product from "../../platform/Product.ts";
-import { printable } from "../control/StatusText.ts";
+import { printable } from "../Terminal.ts";
 import type { Check } from "./Check.ts";
 
 export interface Report {

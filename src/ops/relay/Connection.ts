@@ -14,12 +14,12 @@ import * as Limits from "../../protocol/Limits.ts";
 import * as Lines from "../../protocol/Lines.ts";
 import * as Listener from "../control/Listener.ts";
 import * as LocalHttp from "../control/LocalHttp.ts";
+import { wikiKeyHeaders } from "../control/WikiKey.ts";
 
 export interface Target {
   readonly address: Address;
   /** Undefined for the default server. */
   readonly server: string | undefined;
-  readonly headers: Readonly<Record<string, string>>;
   /** Tells the service that each new connection is the same agent's, and where that agent works. */
   readonly agent: { readonly adapter: string; readonly folder: string };
 }
@@ -81,7 +81,7 @@ export const open = Effect.fnUntraced(function* (
   if (service._tag === "None") return yield* notRunning();
   if (service._tag === "OtherProgram") return yield* failure({ _tag: "PortTaken", port });
 
-  const headers = { ...service.headers, ...target.headers };
+  const headers = { ...service.headers, ...wikiKeyHeaders() };
   const query = new URLSearchParams({ via: "stdio", ...target.agent });
   const prefix = target.server === undefined ? "" : `/${encodeURIComponent(target.server)}`;
   const response = yield* HttpClient.get(`${service.origin}${prefix}/sse?${query}`, {

@@ -6,6 +6,8 @@ import * as Queue from "effect/Queue";
 import * as Result from "effect/Result";
 import { Stdio } from "effect/Stdio";
 import * as Stream from "effect/Stream";
+import { randomUUID } from "node:crypto";
+import { setFlagsFromString } from "node:v8";
 import * as ServedTools from "../../config/ServedTools.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
@@ -14,6 +16,7 @@ import * as Lines from "../../protocol/Lines.ts";
 import * as Outline from "../../protocol/Outline.ts";
 import * as Payload from "../../protocol/Payload.ts";
 import { invalidMessage, ProtocolError } from "../../protocol/ProtocolError.ts";
+import * as Installation from "../lifecycle/Installation.ts";
 import * as Connection from "./Connection.ts";
 import * as Offline from "./Offline.ts";
 import * as Reconnecting from "./Reconnecting.ts";
@@ -22,15 +25,28 @@ import * as Replay from "./Replay.ts";
 /** How long to wait for replies after stdin closes, as it does at once in `echo … | stdio`. */
 const lastRepliesWait = "30 seconds";
 
-/** The id of a request that is refused unread, so that its sender does not wait on. */
+/** Each client keeps a relay running. With V8's defaults it grows by 30 MB over its first 2,000 calls. */
+const keepMemoryLow = Effect.sync(() =>
+  setFlagsFromString("--no-turbofan --no-maglev --semi-space-growth-factor=1"),
+);
+
+/** The id of a request that is too large to parse, so that its sender can still get an error. */
 const idIn = (outline: Buffer) => {
   const id = Json.at(Json.parse(outline), "id");
   return JsonRpc.isId(id) ? id : JsonRpc.nullId;
 };
 
-export const run = Effect.fnUntraced(function* <R>(
-  target: Effect.Effect<Connection.Target, never, R>,
+export const run = Effect.fnUntraced(function* (
+  port: number | undefined,
+  server: string | undefined,
 ) {
+  yield* keepMemoryLow;
+  // A client may start us in a folder that has since been deleted.
+  const folder = Result.getOrElse(Result.try(process.cwd), () => "");
+  const agent = { adapter: randomUUID(), folder };
+  // Looked up for each connection, since a new install may move the service.
+  const target = Effect.map(Installation.address(port), (address) => ({ address, server, agent }));
+
   const stdio = yield* Stdio;
   const parentPid = process.ppid;
   const output = yield* Queue.bounded<Json.Json, Cause.Done>(16);
@@ -112,7 +128,7 @@ export const run = Effect.fnUntraced(function* <R>(
     payload: Payload.Payload,
     error: Connection.ConnectionError,
   ) {
-    const { address, server } = lastTarget ?? (yield* target);
+    const { address } = lastTarget ?? (yield* target);
     // A refusal, such as of an unknown server, is the service's own answer.
     const message =
       payload._tag === "Request" && error.reason._tag !== "Refused"

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import { CommandError } from "../../platform/CommandError.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonSchema from "../../protocol/JsonSchema.ts";
-import { printable } from "../control/StatusText.ts";
+import { printable } from "../Terminal.ts";
 import { didYouMean } from "./Nearest.ts";
 import * as Tool from "./Tool.ts";
 

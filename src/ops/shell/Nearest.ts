@@ -1,5 +1,5 @@
 /** Finds the name that was probably meant. */
-import { printable } from "../control/StatusText.ts";
+import { printable } from "../Terminal.ts";
 
 const maxCompared = 128;
 

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as Json from "../../protocol/Json.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
-import { printable } from "../control/StatusText.ts";
+import { printable } from "../Terminal.ts";
 import * as IssueText from "./IssueText.ts";
 
 /** Xcode's verdicts. They come first, and need no label. */

@@ -1,27 +1,44 @@
 /** Lists and calls one server's tools. Like `curl`, it opens no session, so hanging up cancels a call. */
+import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as HttpClientRequest from "effect/http/HttpClientRequest";
 import { CommandError } from "../../platform/CommandError.ts";
 import * as Product from "../../platform/Product.ts";
 import * as Json from "../../protocol/Json.ts";
+import * as JsonRpc from "../../protocol/JsonRpc.ts";
+import * as Mcp from "../../protocol/Mcp.ts";
+import * as Verdict from "../../xcode/results/Verdict.ts";
 import * as StatusTool from "../../xcode/StatusTool.ts";
 import * as Control from "../control/Control.ts";
 import * as LocalHttp from "../control/LocalHttp.ts";
 import * as McpClient from "../control/McpClient.ts";
-import { printable } from "../control/StatusText.ts";
 import { wikiKeyHeaders } from "../control/WikiKey.ts";
+import { print, printable, printAsSent, printErrorAsJson } from "../Terminal.ts";
+import * as Arguments from "./Arguments.ts";
+import * as JsonArguments from "./JsonArguments.ts";
 import { didYouMean } from "./Nearest.ts";
+import * as ResultText from "./ResultText.ts";
 import * as Tool from "./Tool.ts";
+import * as ToolText from "./ToolText.ts";
 
 /** With no handshake, the service takes a client's name from its User-Agent. */
 const clientName = `${Product.name} call`;
 
 const refuse = (message: string) => new CommandError({ message: printable(message) });
 
-export const find = Effect.fnUntraced(function* (
-  port: number | undefined,
-  server: string | undefined,
-) {
+interface Flags {
+  readonly json: boolean;
+  readonly port: number | undefined;
+  readonly server: string | undefined;
+}
+
+interface CallFlags extends Flags {
+  readonly tool: string;
+  readonly args: string | undefined;
+  readonly words: ReadonlyArray<string>;
+}
+
+const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
   const service = yield* Control.find(port);
   const base = service.origin + (server === undefined ? "" : `/${encodeURIComponent(server)}`);
   const headers = {
@@ -61,10 +78,42 @@ export const find = Effect.fnUntraced(function* (
     return byName.get(name) ?? (yield* failWithStateOr(unknown, "See `xcode-mcp-bridge tools`."));
   });
 
-  const call = (name: string, args: Json.Json, onProgress: McpClient.OnProgress) => {
-    const _meta = Json.encode({ progressToken: 1 });
-    return ask("tools/call", { name: Json.encode(name), arguments: args, _meta }, onProgress);
-  };
+  return { ask, tools, tool };
+});
 
-  return { tools, tool, call };
+export const showTools = Effect.fnUntraced(function* (
+  flags: Flags & { readonly tool: string | undefined },
+) {
+  const server = yield* findServer(flags);
+  if (flags.tool !== undefined) {
+    const tool = yield* server.tool(flags.tool);
+    return yield* flags.json ? printAsSent(tool.definition) : print(ToolText.describe(tool));
+  }
+  const all = yield* server.tools;
+  const definitions = all.map(({ definition }) => definition);
+  yield* flags.json ? printAsSent(Json.array(definitions)) : print(ToolText.list(all));
+});
+
+const send = Effect.fnUntraced(function* (flags: CallFlags) {
+  const fromJson = yield* JsonArguments.read(flags.args);
+  const server = yield* findServer(flags);
+  const params = {
+    name: Json.encode(flags.tool),
+    arguments: yield* Arguments.build(yield* server.tool(flags.tool), flags.words, fromJson),
+    _meta: Json.encode({ progressToken: 1 }),
+  };
+  return yield* server.ask("tools/call", params, (report) =>
+    Console.error(ResultText.progress(report)),
+  );
+});
+
+export const callTool = Effect.fnUntraced(function* (flags: CallFlags) {
+  const result = yield* send(flags).pipe(printErrorAsJson(flags.json));
+  yield* flags.json ? printAsSent(result) : print(ResultText.render(flags.tool, result));
+
+  const failure = Verdict.failureOf(flags.tool, result);
+  // The result is already printed, so this only sets the exit code.
+  if (failure !== undefined || Mcp.isToolError(JsonRpc.result(result))) {
+    return yield* new CommandError({ message: "" });
+  }
 });

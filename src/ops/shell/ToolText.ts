@@ -1,6 +1,6 @@
 /** Tools and their arguments, for a terminal. */
 import * as Json from "../../protocol/Json.ts";
-import { printable } from "../control/StatusText.ts";
+import { printable } from "../Terminal.ts";
 import * as Tool from "./Tool.ts";
 
 const maxSummaryLength = 100;

@@ -13,7 +13,7 @@ const noHooks = { onMessage: () => Effect.void, onOpen: () => Effect.void, onClo
 it.effect("tells each request at once that a service is down for good", () =>
   Effect.gen(function* () {
     const address = { host: "127.0.0.1", port: yield* Effect.promise(freePort) };
-    const target = { address, server: undefined, headers: {} };
+    const target = { address, server: undefined };
     const targetAfterRestartTime = Effect.as(TestClock.setTime(3_000), target);
     const connection = yield* Reconnecting.keep(targetAfterRestartTime, noHooks);
 

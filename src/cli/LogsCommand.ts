@@ -3,11 +3,11 @@ import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import * as Command from "effect/cli/Command";
 import * as Flag from "effect/cli/Flag";
-import { Home } from "../platform/Home.ts";
+import { untilStopped } from "../ops/Terminal.ts";
 import { explainFileErrors } from "../platform/CommandError.ts";
+import { Home } from "../platform/Home.ts";
 import * as Logs from "../platform/Logs.ts";
-import { toggle } from "./CommonFlags.ts";
-import { untilStopped } from "./UntilStopped.ts";
+import { toggle } from "./Flags.ts";
 
 const follow = toggle("follow", "Keep printing new lines until Ctrl-C").pipe(Flag.withAlias("f"));
 

@@ -1,0 +1,23 @@
+import * as Effect from "effect/Effect";
+import * as Command from "effect/cli/Command";
+import { untilStopped } from "../ops/Terminal.ts";
+import { optionalArgument, port, server } from "./Flags.ts";
+
+const loadRelay = Effect.promise(() => import("../ops/relay/Relay.ts"));
+
+const flags = {
+  port,
+  server: server("The server to reach (default: the default server)"),
+  name: optionalArgument("server", "The same as --server"),
+};
+
+export const stdio = Command.make("stdio", flags, ({ port, server, name }) =>
+  Effect.flatMap(loadRelay, (Relay) => Relay.run(port, server ?? name)).pipe(untilStopped),
+).pipe(
+  Command.withShortDescription(
+    "Speak MCP on stdin and stdout, for clients that only launch commands",
+  ),
+  Command.withDescription(
+    "Speak MCP on stdin and stdout, for clients that only launch commands. It connects to the running service and never starts a server itself. For a Wiki.js server, set WIKIJS_TOKEN to your API key.",
+  ),
+);
