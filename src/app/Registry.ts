@@ -8,7 +8,7 @@ import * as Semaphore from "effect/Semaphore";
 import * as Struct from "effect/Struct";
 import { isDeepStrictEqual } from "node:util";
 import type { Policy } from "../config/Policy.ts";
-import { load } from "../config/Servers.ts";
+import { load } from "../config/ConfiguredServers.ts";
 import type { ServerSet, ServerSpec } from "../config/ServerSpec.ts";
 import type { Settings } from "../config/Settings.ts";
 import * as Chunks from "../platform/Chunks.ts";

@@ -2,15 +2,14 @@
 import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
-import * as Control from "../ops/control/Control.ts";
-import * as RunningCalls from "../ops/control/RunningCalls.ts";
+import * as ServiceApi from "../ops/control/ServiceApi.ts";
 import * as StatusText from "../ops/control/StatusText.ts";
 import { printErrorAsJson, printJson } from "../ops/Terminal.ts";
 import { CommandError } from "../platform/CommandError.ts";
 import { json, now, optionalArgument, port } from "./Flags.ts";
 
 const look = Effect.fnUntraced(function* (port: number | undefined, only: string | undefined) {
-  const all = yield* Control.status(yield* Control.find(port));
+  const all = yield* ServiceApi.status(yield* ServiceApi.find(port));
   if (only === undefined) return all;
 
   const servers = all.servers.filter(({ name }) => name === only);
@@ -39,8 +38,8 @@ export const reload = Command.make(
   "reload",
   { port, now },
   Effect.fnUntraced(function* (flags) {
-    const service = yield* Control.find(flags.port);
-    yield* Console.log(yield* RunningCalls.during(service, Control.reload(service, flags.now)));
+    const service = yield* ServiceApi.find(flags.port);
+    yield* Console.log(yield* ServiceApi.reload(service, flags.now));
   }),
 ).pipe(Command.withDescription("Apply a changed config file, leaving unchanged servers alone"));
 
@@ -52,8 +51,7 @@ export const reconnect = Command.make(
     server: optionalArgument("server", "The server to reconnect, if not the default one"),
   },
   Effect.fnUntraced(function* (flags) {
-    const service = yield* Control.find(flags.port);
-    const request = Control.reconnect(service, flags.server, flags.now);
-    yield* Console.log(yield* RunningCalls.during(service, request));
+    const service = yield* ServiceApi.find(flags.port);
+    yield* Console.log(yield* ServiceApi.reconnect(service, flags.server, flags.now));
   }),
 ).pipe(Command.withDescription("Replace a server's child process; Xcode may ask again"));

@@ -4,9 +4,8 @@ import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
 import * as Flag from "effect/cli/Flag";
 import { textFlag } from "../config/Option.ts";
-import * as Control from "../ops/control/Control.ts";
 import type * as Listener from "../ops/control/Listener.ts";
-import * as RunningCalls from "../ops/control/RunningCalls.ts";
+import * as ServiceApi from "../ops/control/ServiceApi.ts";
 import * as StatusText from "../ops/control/StatusText.ts";
 import { Home } from "../platform/Home.ts";
 import { now, port, serveFlags } from "./Flags.ts";
@@ -17,7 +16,7 @@ const loadLifecycle = Effect.promise(() => import("../ops/lifecycle/Lifecycle.ts
 /** Prints what was done to the service, then each server's URL and state. */
 const announce = Effect.fnUntraced(function* (verb: string, service: Listener.Service) {
   yield* Console.log(`${verb} xcode-mcp-bridge ${service.version} (pid ${service.pid}).`);
-  const status = yield* Control.settledStatus(service, "1500 millis");
+  const status = yield* ServiceApi.settledStatus(service, "1500 millis");
   yield* Console.log(StatusText.summary(status).join("\n"));
 });
 
@@ -36,7 +35,7 @@ export const install = Command.make(
     const result = yield* Installer.install(settings, variables, now);
     const { service, outcome, installation, environment } = result;
     // Nothing was restarted, so reload in case the config file has changed.
-    if (outcome === "unchanged") yield* RunningCalls.during(service, Control.reload(service, now));
+    if (outcome === "unchanged") yield* ServiceApi.reload(service, now);
     yield* announce(verbs[outcome], service);
 
     if (settings.command.length > 0) {

@@ -6,7 +6,7 @@ import * as Flag from "effect/cli/Flag";
 import { untilStopped } from "../ops/Terminal.ts";
 import { explainFileErrors } from "../platform/CommandError.ts";
 import { Home } from "../platform/Home.ts";
-import * as Logs from "../platform/Logs.ts";
+import * as Log from "../platform/Log.ts";
 import { toggle } from "./Flags.ts";
 
 const follow = toggle("follow", "Keep printing new lines until Ctrl-C").pipe(Flag.withAlias("f"));
@@ -25,12 +25,12 @@ const lines = Flag.Int("lines").pipe(
 export const logs = Command.make("logs", { follow, lines }, (flags) =>
   Effect.gen(function* () {
     const { logFile } = yield* Home;
-    const { lines, next } = yield* Logs.tail(logFile, flags.lines);
+    const { lines, next } = yield* Log.tail(logFile, flags.lines);
     if (lines.length > 0) yield* Console.log(lines.join("\n"));
     else if (next.size === 0) yield* Console.error(`Nothing has been logged to ${logFile} yet.`);
 
-    const crashes = yield* Logs.end(yield* Logs.crashFile);
+    const crashes = yield* Log.end(yield* Log.crashFile);
     if (crashes.size > 0) yield* Console.error(`Node also wrote to ${crashes.file}.`);
-    if (flags.follow) yield* Stream.runForEach(Logs.follow(next), (line) => Console.log(line));
+    if (flags.follow) yield* Stream.runForEach(Log.follow(next), (line) => Console.log(line));
   }).pipe(explainFileErrors, untilStopped),
 ).pipe(Command.withDescription("Print the end of the service's log"));

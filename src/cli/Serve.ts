@@ -4,7 +4,7 @@ import * as Layer from "effect/Layer";
 import * as Queue from "effect/Queue";
 import * as Registry from "../app/Registry.ts";
 import * as ServedToolsWriter from "../app/ServedToolsWriter.ts";
-import { load } from "../config/Servers.ts";
+import { load } from "../config/ConfiguredServers.ts";
 import { originOf, type Settings } from "../config/Settings.ts";
 import * as Token from "../config/Token.ts";
 import * as PeerOwner from "../http/auth/PeerOwner.ts";

@@ -3,7 +3,7 @@ import * as Command from "effect/cli/Command";
 import { untilStopped } from "../ops/Terminal.ts";
 import { optionalArgument, port, server } from "./Flags.ts";
 
-const loadRelay = Effect.promise(() => import("../ops/relay/Relay.ts"));
+const loadRelay = Effect.promise(() => import("../ops/relay/StdioRelay.ts"));
 
 const flags = {
   port,
@@ -12,7 +12,9 @@ const flags = {
 };
 
 export const stdio = Command.make("stdio", flags, ({ port, server, name }) =>
-  Effect.flatMap(loadRelay, (Relay) => Relay.run(port, server ?? name)).pipe(untilStopped),
+  Effect.flatMap(loadRelay, (StdioRelay) => StdioRelay.run(port, server ?? name)).pipe(
+    untilStopped,
+  ),
 ).pipe(
   Command.withShortDescription(
     "Speak MCP on stdin and stdout, for clients that only launch commands",

@@ -5,7 +5,7 @@ import * as Command from "effect/cli/Command";
 import { printErrorAsJson } from "../ops/Terminal.ts";
 import { json, optionalArgument, optionalText, port, server } from "./Flags.ts";
 
-const loadShell = Effect.promise(() => import("../ops/shell/Server.ts"));
+const loadShell = Effect.promise(() => import("../ops/shell/Shell.ts"));
 
 const toolsFlags = {
   json,

@@ -1,4 +1,4 @@
-/** Reads a file that a user wrote. */
+/** Reads the user's own files. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
 import { CommandError } from "./CommandError.ts";
@@ -9,6 +9,10 @@ const decode = (file: string, bytes: Uint8Array) =>
     try: () => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes),
     catch: () => new CommandError({ message: `${file} is not UTF-8 text. Save it as UTF-8.` }),
   });
+
+/** Of a file or a folder. False also when it cannot be looked at. */
+export const pathExists = (path: string) =>
+  FileSystem.use((fs) => fs.exists(path)).pipe(Effect.orElseSucceed(() => false));
 
 export const withoutByteOrderMark = (text: string): string => text.replace(/^\ufeff/, "");
 

@@ -1,19 +1,94 @@
 /** Turns one entry under `mcpServers` into what to serve, and how. */
 import * as Effect from "effect/Effect";
 import * as Predicate from "effect/Predicate";
+import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
 import { resolve } from "node:path";
 import * as NodeUtil from "node:util";
 import * as TextFile from "../../platform/TextFile.ts";
 import { urlKeys } from "../clients/ClientTable.ts";
 import * as DirectBridge from "../DirectBridge.ts";
-import type { Policy } from "../Policy.ts";
+import { column } from "../Option.ts";
+import { maxCallTimeoutSeconds, type Policy, policyOptions } from "../Policy.ts";
 import type { Source, StdioSource } from "../ServerSpec.ts";
 import type { Settings } from "../Settings.ts";
 import * as WikiUrl from "../WikiUrl.ts";
 import * as ConfigError from "./ConfigError.ts";
-import * as EntrySchema from "./EntrySchema.ts";
 import { expand } from "./Variables.ts";
+
+const withoutNul = Schema.makeFilter((value: unknown) => !String(value).includes("\0"), {
+  message: "A program cannot be given a NUL character",
+});
+
+const Text = Schema.NonEmptyString.check(withoutNul);
+const Word = Schema.Union([Schema.String, Schema.Boolean]).check(withoutNul);
+const Variables = Schema.Record(Schema.String, Schema.NullOr(Word));
+const Names = Schema.Array(Schema.NonEmptyString);
+const Local = Schema.Literals(["stdio", "local"]);
+const Timeout = Schema.Int.check(
+  Schema.isBetween(
+    { minimum: 1, maximum: maxCallTimeoutSeconds * 1000 },
+    { message: "Expected seconds up to 3600, or else milliseconds. Or use callTimeoutSeconds" },
+  ),
+);
+
+const optional = <Fields extends Record<string, Schema.Top>>(fields: Fields) =>
+  Struct.map(fields, Schema.optionalKey);
+
+/** The policy's keys, then those that clients write, so that a pasted entry is accepted. */
+const common = optional({
+  ...column(policyOptions, "schema"),
+  disabled: Schema.Boolean,
+  enabled: Schema.Boolean,
+  timeout: Timeout,
+  disabledTools: Names,
+  excludeTools: Names,
+  includeTools: Names,
+  tools: Names,
+  // The rest have no effect. Asking the user before a call stays the client's job.
+  autoApprove: Schema.Unknown,
+  alwaysAllow: Schema.Unknown,
+  trust: Schema.Unknown,
+  name: Schema.Unknown,
+  description: Schema.Unknown,
+  version: Schema.Unknown,
+  gallery: Schema.Unknown,
+  dev: Schema.Unknown,
+  watchPaths: Schema.Unknown,
+});
+
+const Stdio = Schema.Struct({
+  type: Schema.optionalKey(Local),
+  command: Schema.Union([Text, Schema.NonEmptyArray(Text)]),
+  ...optional({
+    args: Schema.Array(Word),
+    env: Variables,
+    environment: Variables,
+    envFile: Text,
+    cwd: Text,
+    transport: Local,
+    transportType: Local,
+  }),
+  ...common,
+});
+type Stdio = typeof Stdio.Type;
+
+const Xcode = Schema.Struct({
+  type: Schema.Literal("xcode"),
+  path: Schema.optionalKey(Text),
+  ...common,
+});
+
+const Wikijs = Schema.Struct({
+  type: Schema.Literal("wikijs"),
+  url: Text,
+  readOnly: Schema.optionalKey(Schema.Boolean),
+  allowDelete: Schema.optionalKey(Schema.Boolean),
+  ...common,
+});
+type Wikijs = typeof Wikijs.Type;
+
+type Entry = Stdio | typeof Xcode.Type | Wikijs;
 
 export interface Context {
   readonly settings: Settings;
@@ -34,12 +109,12 @@ export const isRemote = (input: unknown) => {
   return /http|^sse$|^remote$/i.test(String(keys.type)) || urlKeys.some((key) => key in keys);
 };
 
-const decode = (input: unknown): Effect.Effect<EntrySchema.Entry, ConfigError.ConfigError> => {
+const decode = (input: unknown): Effect.Effect<Entry, ConfigError.ConfigError> => {
   const { type = "stdio" } = keysOf(input);
-  if (type === "xcode") return ConfigError.decode(EntrySchema.Xcode, input);
-  if (type === "wikijs") return ConfigError.decode(EntrySchema.Wikijs, input);
+  if (type === "xcode") return ConfigError.decode(Xcode, input);
+  if (type === "wikijs") return ConfigError.decode(Wikijs, input);
   return type === "stdio" || type === "local"
-    ? ConfigError.decode(EntrySchema.Stdio, input)
+    ? ConfigError.decode(Stdio, input)
     : Effect.fail(ConfigError.at(["type"], `Expected "stdio", "xcode" or "wikijs".`));
 };
 
@@ -47,7 +122,7 @@ const pathOf = (text: string, { folder, workspace }: Context, ...key: ConfigErro
   Effect.map(expand(text, workspace, ...key), (path) => resolve(folder, path));
 
 /** Cursor also takes a whole command line, such as `npx -y server`. A path may hold spaces. */
-const commandWords = (written: EntrySchema.Stdio["command"]) => {
+const commandWords = (written: Stdio["command"]) => {
   if (typeof written !== "string") return Effect.succeed(written);
   const command = written.trim();
   if (!/^[\w.-]+\s/.test(command)) return Effect.succeed([command]);
@@ -66,7 +141,7 @@ const readEnvFile = Effect.fnUntraced(function* (file: string) {
   return NodeUtil.parseEnv(text) as Record<string, string>;
 });
 
-const environment = Effect.fnUntraced(function* (entry: EntrySchema.Stdio, context: Context) {
+const environment = Effect.fnUntraced(function* (entry: Stdio, context: Context) {
   const envFile = entry.envFile && (yield* pathOf(entry.envFile, context, "envFile"));
   const env = envFile ? { ...(yield* readEnvFile(envFile)) } : {};
   for (const key of ["environment", "env"] as const) {
@@ -77,7 +152,7 @@ const environment = Effect.fnUntraced(function* (entry: EntrySchema.Stdio, conte
   return env;
 });
 
-const stdioSource = Effect.fnUntraced(function* (entry: EntrySchema.Stdio, context: Context) {
+const stdioSource = Effect.fnUntraced(function* (entry: Stdio, context: Context) {
   const { folder, workspace } = context;
   const words: ReadonlyArray<string> = yield* commandWords(entry.command);
   const [program = "", ...leading] = yield* Effect.forEach(words, (word) =>
@@ -111,7 +186,7 @@ const preferXcode = Effect.fnUntraced(function* (source: StdioSource, settings: 
   return { kind: "xcode", path: app || settings.xcodePath } satisfies Source;
 });
 
-const wikiSource = Effect.fnUntraced(function* (entry: EntrySchema.Wikijs, settings: Settings) {
+const wikiSource = Effect.fnUntraced(function* (entry: Wikijs, settings: Settings) {
   const written = yield* expand(entry.url, undefined, "url");
   const url = yield* Effect.fromResult(WikiUrl.parse(written)).pipe(
     Effect.mapError((reason) => ConfigError.at(["url"], reason)),
@@ -124,7 +199,7 @@ const wikiSource = Effect.fnUntraced(function* (entry: EntrySchema.Wikijs, setti
   } satisfies Source;
 });
 
-const sourceOf = Effect.fnUntraced(function* (entry: EntrySchema.Entry, context: Context) {
+const sourceOf = Effect.fnUntraced(function* (entry: Entry, context: Context) {
   const { settings } = context;
   if (entry.type === "wikijs") return yield* wikiSource(entry, settings);
   if (entry.type !== "xcode") {
@@ -140,7 +215,7 @@ const longestInSeconds = 3_600;
 const toSeconds = (timeout: number) =>
   timeout <= longestInSeconds ? timeout : Math.ceil(timeout / 1000);
 
-const toolFilters = Effect.fnUntraced(function* (entry: EntrySchema.Entry, base: Policy) {
+const toolFilters = Effect.fnUntraced(function* (entry: Entry, base: Policy) {
   // Copilot writes `["*"]` for no filter, which must not undo one from the command line.
   const [key, second] = (["allowTools", "includeTools", "tools"] as const).filter(
     (key) => entry[key] !== undefined && !(key === "tools" && entry.tools?.includes("*")),
@@ -155,7 +230,7 @@ const toolFilters = Effect.fnUntraced(function* (entry: EntrySchema.Entry, base:
   return { allowTools, denyTools };
 });
 
-const policyOf = Effect.fnUntraced(function* (entry: EntrySchema.Entry, context: Context) {
+const policyOf = Effect.fnUntraced(function* (entry: Entry, context: Context) {
   const base = context.settings.policy;
   const toFolder = (root: string, index: number) => pathOf(root, context, "roots", index);
   return {

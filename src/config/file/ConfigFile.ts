@@ -3,17 +3,45 @@ import * as Effect from "effect/Effect";
 import * as Predicate from "effect/Predicate";
 import * as Schema from "effect/Schema";
 import { findNodeAtLocation, getNodePath, getNodeValue, type Node } from "jsonc-parser";
+import { createHash } from "node:crypto";
 import { basename, dirname } from "node:path";
-import * as ConfigEntry from "./ConfigEntry.ts";
-import * as Jsonc from "./Jsonc.ts";
-import * as ConfigError from "./ConfigError.ts";
 import { CommandError } from "../../platform/CommandError.ts";
+import * as TextFile from "../../platform/TextFile.ts";
 import { policyOptions } from "../Policy.ts";
-import * as ServerName from "../ServerName.ts";
 import type { ServerSpec } from "../ServerSpec.ts";
 import type { Settings } from "../Settings.ts";
-import * as TextFile from "../../platform/TextFile.ts";
+import * as ConfigEntry from "./ConfigEntry.ts";
+import * as ConfigError from "./ConfigError.ts";
+import * as Jsonc from "./Jsonc.ts";
 import * as Variables from "./Variables.ts";
+
+const maxNameLength = 64;
+const usableName = /^[a-z\d][\w.-]*$/i;
+const rootRoutes = "mcp sse messages healthz status metrics control assets register".split(" ");
+
+/** A server's name is also a folder's name, on disks that may ignore case. */
+export const isSameName = (one: string, other: string): boolean =>
+  one.toLowerCase() === other.toLowerCase();
+
+/** The name as written if a URL can hold it, and otherwise one like it: `@scope/tool` gives `scope-tool`. */
+const toServerName = (written: string): string => {
+  if (usableName.test(written) && written.length <= maxNameLength) return written;
+  const words = written.match(/[a-z\d]+/gi)?.join("-") ?? "";
+  const isWhole = words.length <= maxNameLength && !/(?![a-z])\p{L}/iu.test(written);
+  if (isWhole) return words;
+
+  // Names that differ only in what was left out must stay apart.
+  const digest = createHash("sha256").update(written).digest("hex").slice(0, 6);
+  return `${words.slice(0, 50) || "server"}-${digest}`;
+};
+
+/** Why `name` cannot be used, if it cannot. */
+const whyInvalidName = (name: string): string | undefined => {
+  if (name === "") return "A server's name goes into its URL, and needs a letter or digit.";
+  return rootRoutes.some((route) => isSameName(route, name))
+    ? `The service uses /${name.toLowerCase()} itself. Choose another name.`
+    : undefined;
+};
 
 const formatVersion = 1;
 const maxMegabytes = 1;
@@ -50,10 +78,10 @@ const findRepeated = (node: Node): Jsonc.Member | undefined =>
     .find(Predicate.isNotUndefined);
 
 const checkName = (name: string, earlier: ReadonlyArray<ServerSpec>) => {
-  const duplicate = earlier.find((server) => ServerName.same(server.name, name));
+  const duplicate = earlier.find((server) => isSameName(server.name, name));
   const text = duplicate
     ? `Another server already has the path /${duplicate.name}, and case does not count. Rename one.`
-    : ServerName.whyInvalid(name);
+    : whyInvalidName(name);
   return text === undefined ? Effect.void : Effect.fail(ConfigError.at([], text));
 };
 
@@ -104,7 +132,7 @@ const interpret = Effect.fnUntraced(function* (
     if (servers.length === maxServers) {
       return yield* ConfigError.at(path, `At most ${maxServers} servers can be enabled.`);
     }
-    const name = ServerName.from(key);
+    const name = toServerName(key);
     const entry = yield* checkName(name, servers).pipe(
       Effect.andThen(ConfigEntry.interpret(input, context)),
       ConfigError.under(...path),
@@ -115,7 +143,7 @@ const interpret = Effect.fnUntraced(function* (
   }
 
   const names = servers.map(({ name }) => name);
-  const defaultName = document.default && ServerName.from(document.default);
+  const defaultName = document.default && toServerName(document.default);
   if (defaultName !== undefined && !names.includes(defaultName)) {
     return yield* ConfigError.at(["default"], `Expected an enabled server: ${names.join(", ")}.`);
   }

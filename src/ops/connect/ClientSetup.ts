@@ -5,15 +5,14 @@ import * as Redacted from "effect/Redacted";
 import * as Prompt from "effect/cli/Prompt";
 import { type Client, clientIds, clients, snippet } from "../../config/clients/ClientTable.ts";
 import * as Token from "../../config/Token.ts";
-import { fitsInHeader } from "../../config/Token.ts";
 import { CommandError } from "../../platform/CommandError.ts";
 import { printable } from "../Terminal.ts";
+import * as ClientFile from "./ClientFile.ts";
 import * as Connecting from "./Connecting.ts";
+import * as Connections from "./Connections.ts";
 import * as DirectEntries from "./DirectEntries.ts";
 import * as Disconnecting from "./Disconnecting.ts";
 import * as Locations from "./Locations.ts";
-import * as Migration from "./Migration.ts";
-import * as Saving from "./Saving.ts";
 import * as Target from "./Target.ts";
 import * as WikiKeys from "./WikiKeys.ts";
 
@@ -27,7 +26,7 @@ const eachClient = Effect.fnUntraced(function* <R>(
   chosen: ReadonlyArray<Client>,
   act: (client: Client) => Effect.Effect<ReadonlyArray<string>, CommandError, R>,
 ) {
-  yield* Migration.follow;
+  yield* Connections.followMigrations;
   const done: Array<Client> = [];
   const failed: Array<Client> = [];
   for (const client of new Set(chosen)) {
@@ -63,7 +62,7 @@ const askForWikiKey = Effect.gen(function* () {
   if (text === "") return undefined;
 
   const key = Redacted.make(text);
-  if (fitsInHeader(key)) return key;
+  if (Token.fitsInHeader(key)) return key;
   return yield* new CommandError({
     message:
       "That is not a Wiki.js API key, which is one word of plain ASCII. Copy it again from the wiki's Administration > API Access.",
@@ -147,7 +146,7 @@ export const disconnect = Effect.fnUntraced(function* (given: Disconnecting.Filt
     (client) => Disconnecting.disconnect(client, given),
   );
   if (done.length > 0) {
-    const backups = yield* Saving.backupFolder;
+    const backups = yield* ClientFile.backupFolder;
     yield* Console.log(`\nRestart any of these that is open. The earlier files are in ${backups}.`);
   }
   yield* failFor(failed, "disconnect");

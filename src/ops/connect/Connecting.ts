@@ -1,18 +1,101 @@
 /** Adds the service to one client. */
 import * as Effect from "effect/Effect";
+import * as Predicate from "effect/Predicate";
+import { omit } from "effect/Struct";
+import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Client } from "../../config/clients/ClientTable.ts";
+import {
+  type Client,
+  type Entry,
+  entryFor,
+  type Layout,
+  urlKeys,
+} from "../../config/clients/ClientTable.ts";
 import { CommandError, explainFileErrors } from "../../platform/CommandError.ts";
 import * as ClientFile from "./ClientFile.ts";
-import * as Entries from "./Entries.ts";
-import type { Path } from "./Format.ts";
 import * as Connections from "./Connections.ts";
+import * as Entries from "./Entries.ts";
 import * as Locations from "./Locations.ts";
-import * as Merging from "./Merging.ts";
 import * as Ownership from "./Ownership.ts";
-import * as Saving from "./Saving.ts";
 import type { Target } from "./Target.ts";
+import type { Path } from "./TextEdits.ts";
 import * as WikiKeys from "./WikiKeys.ts";
+
+const programKeys = [
+  "command",
+  "args",
+  "env",
+  "environment",
+  "env_vars",
+  "envFile",
+  "cwd",
+  "source",
+];
+
+const digest = (authorization: string): string =>
+  createHash("sha256").update(authorization).digest("base64url");
+
+const headersFor = (
+  existing: Entry,
+  target: Target,
+  written: Connections.EntryRecord | undefined,
+): Entry => {
+  const named = (header: string) =>
+    Object.keys(existing).find((key) => key.toLowerCase() === header.toLowerCase());
+  const key = named("Authorization") ?? "Authorization";
+  const value = existing[key];
+  const others = omit(existing, [key]);
+  const isUsers =
+    Predicate.isString(value) &&
+    value !== target.authorization &&
+    digest(value) !== written?.tokenDigest;
+
+  if (target.authorization === undefined) return isUsers ? existing : others;
+  const movesWikiKey =
+    isUsers && target.server.kind === "wikijs" && named(WikiKeys.header) === undefined;
+  return {
+    ...others,
+    ...(movesWikiKey && { [WikiKeys.header]: value.replace(/^Bearer +/i, "") }),
+    Authorization: target.authorization,
+  };
+};
+
+/** Merges `ours` in. Of two numbers the larger wins, since the only numbers we write are timeouts. */
+const overlay = (existing: Entry, ours: Entry): Entry => {
+  const choose = (theirs: unknown, value: unknown) => {
+    if (Predicate.isNumber(theirs) && Predicate.isNumber(value)) return Math.max(theirs, value);
+    return Predicate.isObject(theirs) && Predicate.isObject(value) ? overlay(theirs, value) : value;
+  };
+  const chosen = Object.entries(ours).map(([key, value]) => [key, choose(existing[key], value)]);
+  return { ...existing, ...Object.fromEntries(chosen) };
+};
+
+/** An entry that already runs `stdio` goes on doing so, as its environment may hold a key. */
+const asProgram = (existing: Entry, { program }: Target): Entry => {
+  if (!Array.isArray(existing.command)) return overlay(existing, { ...program });
+  const command = [program.command, ...program.args];
+  return overlay(existing, program.env ? { command, environment: program.env } : { command });
+};
+
+/** Points an entry at the service, and keeps what the user set in it: filters, keys, approvals. */
+const merge = (
+  layout: Layout,
+  found: Entry,
+  target: Target,
+  written: Connections.EntryRecord | undefined,
+): Entry => {
+  const kept: Entry = omit(found, Entries.isDirect(found) ? [...programKeys, "type"] : urlKeys);
+  if (layout.remote === undefined || "command" in kept) return asProgram(kept, target);
+
+  const { headersPath } = layout.remote;
+  const headers = headersFor(Entries.objectAt(kept, headersPath), target, written);
+  const entry = overlay(
+    omit(Entries.without(kept, headersPath), ["type", "transport"]),
+    entryFor(layout, { ...target, headers }),
+  );
+  // Copilot's entry must list its tools, and ours lists all. A narrower list is the user's filter.
+  return "tools" in kept ? { ...entry, tools: kept.tools } : entry;
+};
 
 /** A place in the file where we will write an entry, and what it holds now. */
 interface Slot extends Entries.Found {
@@ -79,7 +162,7 @@ const record = (
   port: target.service.port,
   server: target.server.name,
   replaced: slot.holds === "direct" ? excerpt(slot.path) : slot.written?.replaced,
-  tokenDigest: target.authorization && Merging.digest(target.authorization),
+  tokenDigest: target.authorization && digest(target.authorization),
 });
 
 const report = (file: string, slot: Slot, isChanged: boolean) => {
@@ -99,7 +182,7 @@ const write = Effect.fnUntraced(function* (
   target: Target,
 ) {
   const planned = slots.map((slot) => {
-    const merged = Merging.merge(slot.layout, slot.entry, target, slot.written);
+    const merged = merge(slot.layout, slot.entry, target, slot.written);
     const entry = target.wikiKey ? WikiKeys.put(slot.layout, merged, target.wikiKey) : merged;
     return { slot, entry, isChanged: !isDeepStrictEqual(entry, slot.entry) };
   });
@@ -125,7 +208,7 @@ const write = Effect.fnUntraced(function* (
   const holdsToken =
     target.wikiKey !== undefined ||
     (target.authorization !== undefined && edited.text.includes(target.authorization));
-  yield* Saving.save(edited, holdsToken).pipe(
+  yield* ClientFile.save(edited, holdsToken).pipe(
     Effect.onError(() => Effect.ignore(Connections.write(opened.file, fileRecord))),
   );
   return planned.map(({ slot, isChanged }) => report(opened.file, slot, isChanged));

@@ -3,14 +3,12 @@ import * as Effect from "effect/Effect";
 import type { Client } from "../../config/clients/ClientTable.ts";
 import { explainFileErrors } from "../../platform/CommandError.ts";
 import * as ClientFile from "./ClientFile.ts";
-import * as Entries from "./Entries.ts";
-import type { Change } from "./Format.ts";
 import * as Connections from "./Connections.ts";
+import * as Entries from "./Entries.ts";
 import * as Locations from "./Locations.ts";
-import * as Migration from "./Migration.ts";
 import * as Ownership from "./Ownership.ts";
-import * as Saving from "./Saving.ts";
 import type { Flags } from "./Target.ts";
+import type { Change } from "./TextEdits.ts";
 
 /** Each that is given narrows down which entries are removed. */
 export type Filter = Pick<Flags, "port" | "server">;
@@ -45,7 +43,9 @@ const tidyAndSave = Effect.fnUntraced(function* (
     edited,
     isSpare ? [{ _tag: "Remove", path: client.section }] : [],
   );
-  yield* created === "file" && isBare(tidy.text) ? Saving.discard(tidy) : Saving.save(tidy, false);
+  yield* created === "file" && isBare(tidy.text)
+    ? ClientFile.discard(tidy)
+    : ClientFile.save(tidy, false);
 });
 
 const fromFile = Effect.fnUntraced(function* (client: Client, file: string, filter: Filter) {
@@ -70,7 +70,7 @@ const fromFile = Effect.fnUntraced(function* (client: Client, file: string, filt
 /** Says what was done, one entry a line. */
 export const disconnect = Effect.fnUntraced(function* (client: Client, filter: Filter) {
   const lines: Array<string> = [];
-  for (const owner of [client, ...Migration.destinationsOf(client)]) {
+  for (const owner of [client, ...Connections.destinationsOf(client)]) {
     const { existing } = yield* Locations.find(owner);
     for (const file of existing) lines.push(...(yield* fromFile(owner, file, filter)));
   }

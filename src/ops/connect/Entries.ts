@@ -2,7 +2,7 @@
 import * as Predicate from "effect/Predicate";
 import type { Client, Entry, Layout } from "../../config/clients/ClientTable.ts";
 import * as DirectBridge from "../../config/DirectBridge.ts";
-import type { Path } from "./Format.ts";
+import type { Path } from "./TextEdits.ts";
 
 export interface Found {
   readonly path: Path;

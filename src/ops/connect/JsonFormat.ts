@@ -14,7 +14,7 @@ import {
 } from "jsonc-parser";
 import { type Entry, nest } from "../../config/clients/ClientTable.ts";
 import * as Jsonc from "../../config/file/Jsonc.ts";
-import { type Change, type Format, lineEnding, type Path } from "./Format.ts";
+import { type Change, type Format, lineEnding, type Path } from "./TextEdits.ts";
 
 const endOf = (node: Node) => node.offset + node.length;
 const lineStart = (text: string, offset: number) => text.slice(0, offset).lastIndexOf("\n") + 1;

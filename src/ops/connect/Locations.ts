@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import type { Client } from "../../config/clients/ClientTable.ts";
-import { exists } from "../lifecycle/Launcher.ts";
+import { pathExists } from "../../platform/TextFile.ts";
 
 export const absolute = ({ movedBy }: Client, path: string): string => {
   const moved = movedBy && process.env[movedBy.variable];
@@ -16,16 +16,16 @@ export const candidatesOf = (client: Client) => client.files.map((path) => absol
 
 const anyExists = (client: Client, paths: ReadonlyArray<string> = []) =>
   Effect.map(
-    Effect.filter(paths, (path) => exists(absolute(client, path))),
+    Effect.filter(paths, (path) => pathExists(absolute(client, path))),
     (found) => found.length > 0,
   );
 
 export const find = Effect.fnUntraced(function* (client: Client) {
   const candidates = candidatesOf(client);
-  const existing = yield* Effect.filter(candidates, exists);
+  const existing = yield* Effect.filter(candidates, pathExists);
   const inOwnFolder = yield* Effect.filter(
     candidates.filter((file) => dirname(file) !== resolve(homedir())),
-    (file) => exists(dirname(file)),
+    (file) => pathExists(dirname(file)),
   );
   const hasOwnFolder = inOwnFolder.length > 0 && !(yield* anyExists(client, client.othersMarkers));
 

@@ -2,12 +2,12 @@
 import * as Effect from "effect/Effect";
 import * as Predicate from "effect/Predicate";
 import { type Entry, urlKeys } from "../../config/clients/ClientTable.ts";
-import * as Product from "../../platform/Product.ts";
 import { type Address, isLoopback, originOf } from "../../config/Settings.ts";
+import * as Product from "../../platform/Product.ts";
 import * as Installation from "../lifecycle/Installation.ts";
-import type { Launcher } from "../lifecycle/Launcher.ts";
-import * as Entries from "./Entries.ts";
+import type { Launcher } from "../lifecycle/Installation.ts";
 import * as Connections from "./Connections.ts";
+import * as Entries from "./Entries.ts";
 
 export interface Service extends Address {
   readonly origin: string;

@@ -2,17 +2,17 @@
 import * as Effect from "effect/Effect";
 import * as Redacted from "effect/Redacted";
 import type { Endpoint } from "../../config/clients/ClientTable.ts";
-import { CommandError } from "../../platform/CommandError.ts";
 import * as ServerIdentity from "../../config/clients/ServerIdentity.ts";
+import * as ConfiguredServers from "../../config/ConfiguredServers.ts";
 import { column } from "../../config/Option.ts";
 import { defaultPolicy } from "../../config/Policy.ts";
-import * as Servers from "../../config/Servers.ts";
 import { type Address, needsToken, serviceOptions, type Settings } from "../../config/Settings.ts";
 import * as Token from "../../config/Token.ts";
-import * as Control from "../control/Control.ts";
+import { CommandError } from "../../platform/CommandError.ts";
+import * as Listener from "../control/Listener.ts";
+import * as ServiceApi from "../control/ServiceApi.ts";
 import * as Environment from "../lifecycle/Environment.ts";
 import * as Installation from "../lifecycle/Installation.ts";
-import * as Listener from "../control/Listener.ts";
 import * as Ownership from "./Ownership.ts";
 
 export interface Target {
@@ -38,8 +38,8 @@ export interface Flags {
 }
 
 const askService = Effect.fnUntraced(function* (port: number | undefined) {
-  const service = yield* Control.find(port);
-  const { servers, tokenRequired } = yield* Control.status(service);
+  const service = yield* ServiceApi.find(port);
+  const { servers, tokenRequired } = yield* ServiceApi.status(service);
   return { servers, authorization: tokenRequired ? service.headers.authorization : undefined };
 });
 
@@ -64,7 +64,7 @@ const settingsOf = ({ host, port }: Address, args: ReadonlyArray<string>): Setti
 const askInstallation = Effect.fnUntraced(function* (address: Address) {
   const recorded = yield* Installation.read;
   const settings = settingsOf(address, recorded?.port === address.port ? recorded.args : []);
-  const { servers, defaultName } = yield* Servers.load(settings);
+  const { servers, defaultName } = yield* ConfiguredServers.load(settings);
   const token = needsToken(settings) ? yield* Token.readOrCreate : undefined;
   return {
     servers: servers.map(({ name, source }): ServerIdentity.ServerIdentity => ({

@@ -1,11 +1,13 @@
-/** Asks what is listening at an address. */
+/** Finds out what is listening at an address: this service, another program, or nothing. */
 import * as Effect from "effect/Effect";
 import * as Redacted from "effect/Redacted";
 import * as HttpClientRequest from "effect/http/HttpClientRequest";
 import { randomUUID } from "node:crypto";
-import * as Product from "../../platform/Product.ts";
 import { type Address, originOf } from "../../config/Settings.ts";
 import * as Token from "../../config/Token.ts";
+import { CommandError } from "../../platform/CommandError.ts";
+import * as Lsof from "../../platform/Lsof.ts";
+import * as Product from "../../platform/Product.ts";
 import * as LocalHttp from "./LocalHttp.ts";
 
 export interface Service {
@@ -13,9 +15,7 @@ export interface Service {
   readonly origin: string;
   readonly version: string;
   readonly pid: number;
-  /** Whether its successor will take the port over from `restart`. */
-  readonly asksForPort: boolean;
-  /** What to send with each request: the token, if the listener has proved that it has it. It spares the service a slow `lsof`. */
+  /** Holds the token once the listener has proved that it knows it. The service then need not run `lsof` on us. */
   readonly headers: Readonly<Record<string, string>>;
 }
 
@@ -42,7 +42,6 @@ export const identify = Effect.fnUntraced(
       _tag: "Service",
       origin,
       version,
-      asksForPort: headers[Product.handOverHeader] === "asks",
       pid: Number(headers[Product.pidHeader]),
       headers: hasOurToken ? { authorization: `Bearer ${Redacted.value(token)}` } : {},
     };
@@ -63,3 +62,26 @@ export const askForPort = (address: Address) =>
     Effect.map(({ headers }) => headers[Product.handOverHeader] === "holding"),
     Effect.orElseSucceed(() => false),
   );
+
+/** Such as `python3 (pid 412)`. lsof shows only the user's own processes. */
+export const programOn = (port: number) =>
+  Lsof.run(`-iTCP:${port}`, "-sTCP:LISTEN", "-Fpc").pipe(
+    Effect.map(({ stdout }) => /^p(\d+)\nc(.*)$/m.exec(stdout)),
+    Effect.map((match) => (match ? `${match[2]} (pid ${match[1]})` : undefined)),
+  );
+
+export const requireFree = Effect.fnUntraced(function* (address: Address) {
+  const listener = yield* identify(address);
+  if (listener._tag === "None") return;
+
+  const { host, port } = address;
+  const name =
+    listener._tag === "Service"
+      ? `another xcode-mcp-bridge (pid ${listener.pid})`
+      : yield* programOn(port);
+  return yield* new CommandError({
+    message: name
+      ? `Port ${port} is held by ${name}. End that, or choose another port with --port.`
+      : `Port ${port} on ${host} is taken or cannot be reached. Choose another --port or --host.`,
+  });
+});

@@ -11,13 +11,10 @@ import * as HttpClient from "effect/http/HttpClient";
 import type { HttpClientResponse } from "effect/http/HttpClientResponse";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
-import * as Limits from "../../protocol/Limits.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
+import * as LocalHttp from "./LocalHttp.ts";
 
 export const revision = Mcp.newestLegacyRevision;
-
-/** Repair may copy a result's text into `structuredContent`, so a message can outgrow the limit. */
-const maxEventSize = 3 * Limits.upstreamMessageBytes;
 
 type Reason =
   | { readonly _tag: "Refused"; readonly status: number; readonly body: string }
@@ -30,10 +27,8 @@ export class McpClientError extends Data.TaggedError("McpClientError")<{
   override get message() {
     const { reason } = this;
     switch (reason._tag) {
-      case "Refused": {
-        const error = Json.at(Json.parse(reason.body), "error");
-        return error ? JsonRpc.errorMessage(error) : `The service answered HTTP ${reason.status}.`;
-      }
+      case "Refused":
+        return LocalHttp.refusalText(reason);
       case "ErrorReply":
         return JsonRpc.errorMessage(reason.reply.error) || `The server answered ${this.summary}.`;
       default:
@@ -60,7 +55,7 @@ export const messagesIn = (response: HttpClientResponse): Stream.Stream<string, 
   }
   return response.stream.pipe(
     Stream.decodeText(),
-    Stream.pipeThroughChannel(Sse.decode({ maxEventSize })),
+    Stream.pipeThroughChannel(Sse.decode({ maxEventSize: LocalHttp.maxMessageBytes })),
     Stream.map((event) => event.data),
     Stream.mapError(broken),
   );

@@ -74,7 +74,7 @@ const restarts = (server: ServerStatus, now: number) => {
     : [];
 };
 
-/** A lone Xcode's state is the server's, which has been told already. */
+/** With only one Xcode its state is the server's, so it is not repeated. */
 const xcodes = ({ xcodes = [] }: ServerStatus) =>
   xcodes.flatMap((xcode) => {
     const { name, cause, nextStep = "" } = xcode.state;

@@ -4,17 +4,15 @@ import * as Effect from "effect/Effect";
 import { originOf } from "../../config/Settings.ts";
 import type { ServerStatus } from "../../contract/Status.ts";
 import { CommandError } from "../../platform/CommandError.ts";
-import * as Control from "../control/Control.ts";
 import * as Listener from "../control/Listener.ts";
+import * as ServiceApi from "../control/ServiceApi.ts";
 import * as Installation from "../lifecycle/Installation.ts";
 import { printJson } from "../Terminal.ts";
 import * as Check from "./Check.ts";
 import * as ClientChecks from "./ClientChecks.ts";
-import * as Report from "./Report.ts";
 import * as ReportFile from "./ReportFile.ts";
 import * as ServerChecks from "./ServerChecks.ts";
 import * as ServiceChecks from "./ServiceChecks.ts";
-import * as WikiChecks from "./WikiChecks.ts";
 import * as XcodeChecks from "./XcodeChecks.ts";
 
 interface Findings {
@@ -25,10 +23,10 @@ interface Findings {
 
 const askService = Effect.fnUntraced(
   function* (service: Listener.Service, port: number) {
-    const { servers } = yield* Control.settledStatus(service, "5 seconds");
+    const { servers } = yield* ServiceApi.settledStatus(service, "5 seconds");
     const checks = yield* Effect.forEach(servers, (each) => ServerChecks.run(service, port, each));
     // The checks have probed each server, so its state is now up to date.
-    return { servers: (yield* Control.status(service)).servers, checks: checks.flat() };
+    return { servers: (yield* ServiceApi.status(service)).servers, checks: checks.flat() };
   },
   Effect.orElseSucceed(({ message }) => {
     const fix =
@@ -62,7 +60,7 @@ const examine = Effect.fnUntraced(function* (port: number | undefined) {
       ]
     : [];
 
-  return Report.make([
+  return Check.toReport([
     ServiceChecks.node(process.versions.node),
     yield* ServiceChecks.paths(installation),
     yield* ServiceChecks.job(installation, listener),
@@ -71,7 +69,7 @@ const examine = Effect.fnUntraced(function* (port: number | undefined) {
     ...xcodeChecks,
     ClientChecks.proxy(process.env, originOf(address)),
     ...findings.checks,
-    ...(yield* WikiChecks.keys(address.port, findings.servers)),
+    ...(yield* ClientChecks.wikiKeys(address.port, findings.servers)),
   ]);
 });
 
@@ -81,7 +79,7 @@ export const run = Effect.fnUntraced(function* (flags: {
   readonly reportFile: string | undefined;
 }) {
   const report = yield* examine(flags.port);
-  yield* flags.json ? printJson(report) : Console.log(Report.render(report));
+  yield* flags.json ? printJson(report) : Console.log(Check.render(report));
   if (flags.reportFile !== undefined) {
     yield* ReportFile.write(flags.reportFile, report, flags.port);
     if (!flags.json) yield* Console.log(`Wrote ${flags.reportFile}.`);

@@ -1,4 +1,4 @@
-/** What `doctor --report` writes. Each field is picked by name, so that nothing new gets in by itself. */
+/** What `doctor --report` writes. Fields are picked by name, so that one added to the status cannot leak here. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
 import * as Struct from "effect/Struct";
@@ -13,15 +13,15 @@ import * as CatalogStore from "../../stdio/CatalogStore.ts";
 import * as Developer from "../../xcode/discovery/Developer.ts";
 import * as Processes from "../../xcode/discovery/Processes.ts";
 import { isXcode } from "../../xcode/Identity.ts";
-import * as Control from "../control/Control.ts";
-import * as Report from "./Report.ts";
+import * as ServiceApi from "../control/ServiceApi.ts";
+import * as Check from "./Check.ts";
 
 const printed = (command: string, ...args: ReadonlyArray<string>) =>
   Effect.map(Program.output(command, args), ({ status, stdout }) =>
     status === 0 ? stdout.trim() : undefined,
   );
 
-/** Tries on this very process what the service does with an agent's. */
+/** Looks up our own process as the service looks up an agent's, to see whether that works here. */
 const machine = Effect.gen(function* () {
   const self = yield* Process.fromPrograms(process.pid);
   return {
@@ -43,7 +43,7 @@ const runningXcodes = Effect.flatMap(Processes.runningXcodes, (xcodes) =>
   ),
 );
 
-/** Xcode's alone, since another server may describe its tools with its own settings. */
+/** Only Xcode's, since another server's descriptions may quote its private settings. */
 const xcodeToolLists = Effect.map(CatalogStore.all, (catalogs) => {
   const lists = catalogs
     .filter(({ handshake }) => isXcode(handshake))
@@ -70,16 +70,14 @@ const describeServer = (server: ServerStatus) => ({
 
 const describeService = Effect.fnUntraced(
   function* (port: number | undefined) {
-    const service = yield* Control.find(port);
-    const { version, startedAt, tokenRequired, servers } = yield* Control.status(service);
-    const observations = Control.ask(service, "GET", "/observations", Observations.Snapshot);
+    const service = yield* ServiceApi.find(port);
+    const { version, startedAt, tokenRequired, servers } = yield* ServiceApi.status(service);
     return {
       version,
       startedAt: new Date(startedAt).toISOString(),
       tokenRequired,
       servers: servers.map(describeServer),
-      // An older service has none.
-      observations: yield* Effect.orElseSucceed(observations, () => undefined),
+      observations: yield* ServiceApi.ask(service, "GET", "/observations", Observations.Snapshot),
     };
   },
   Effect.orElseSucceed(({ message }) => ({ error: message })),
@@ -87,7 +85,7 @@ const describeService = Effect.fnUntraced(
 
 export const write = Effect.fnUntraced(function* (
   path: string,
-  report: Report.Report,
+  report: Check.Report,
   port: number | undefined,
 ) {
   const fs = yield* FileSystem;
@@ -102,7 +100,7 @@ export const write = Effect.fnUntraced(function* (
   };
   const text = JSON.stringify(
     contents,
-    (_key, value: unknown) => (typeof value === "string" ? Report.withoutHome(value) : value),
+    (_key, value: unknown) => (typeof value === "string" ? Check.withoutHome(value) : value),
     2,
   );
   yield* Effect.mapError(fs.writeFileString(path, `${text}\n`), (error) => {

@@ -1,13 +1,12 @@
 /** Checks of Node, the installation, the job and the port. */
 import * as Effect from "effect/Effect";
-import * as Product from "../../platform/Product.ts";
 import { type Address, originOf } from "../../config/Settings.ts";
-import type { Installation } from "../lifecycle/Installation.ts";
-import * as Launcher from "../lifecycle/Launcher.ts";
-import * as Launchctl from "../launchd/Launchctl.ts";
+import * as Product from "../../platform/Product.ts";
+import { pathExists } from "../../platform/TextFile.ts";
+import * as Listener from "../control/Listener.ts";
+import * as LaunchAgent from "../launchd/LaunchAgent.ts";
 import * as Plist from "../launchd/Plist.ts";
-import type * as Listener from "../control/Listener.ts";
-import * as Port from "../lifecycle/Port.ts";
+import type { Installation } from "../lifecycle/Installation.ts";
 import * as Startup from "../lifecycle/Startup.ts";
 import * as Check from "./Check.ts";
 
@@ -34,7 +33,7 @@ export const paths = Effect.fnUntraced(function* (installation: Installation | u
       "Run `xcode-mcp-bridge install`.",
     );
   }
-  const plist = (yield* Launcher.exists(Plist.path())) ? [] : [Plist.path()];
+  const plist = (yield* pathExists(Plist.path())) ? [] : [Plist.path()];
   const missing = [...(yield* Startup.missingPaths(installation)), ...plist];
   return missing.length > 0
     ? check.fail(`The service cannot start without ${missing.join(" and ")}.`, reinstall)
@@ -46,7 +45,7 @@ export const job = Effect.fnUntraced(
     const check = Check.named("launchd job");
     if (installation?.manager !== "launchd") return check.skip("Nothing is installed.");
 
-    const { isLoaded, lastExitCode } = yield* Launchctl.job;
+    const { isLoaded, lastExitCode } = yield* LaunchAgent.job;
     if (!isLoaded) {
       return check.fail(
         "The job is not loaded.",
@@ -73,7 +72,7 @@ export const port = Effect.fnUntraced(function* (address: Address, listener: Lis
     case "None":
       return check.fail(`Nothing listens at ${origin}.`, "Run `xcode-mcp-bridge start`.");
     case "OtherProgram": {
-      const holder = (yield* Port.holder(address.port)) ?? "a program";
+      const holder = (yield* Listener.programOn(address.port)) ?? "a program";
       return check.fail(
         `Port ${address.port} is held by ${holder} that does not answer as this service.`,
         "End that program, or install with another --port. If it is the service and has hung, run `xcode-mcp-bridge restart`.",

@@ -31,7 +31,7 @@ const application = Effect.fnUntraced(function* (
     : check.warn("Not running.", "Open your project in Xcode 26.3 or later.");
 });
 
-/** One that is ready makes the server so, which says nothing of the others. */
+/** The server counts as ready when any one Xcode is, so each gets a check of its own. */
 const connection = (xcode: XcodeStatus) => {
   const check = Check.named("connection");
   const { name, cause, nextStep = "Wait a moment, then run this again." } = xcode.state;

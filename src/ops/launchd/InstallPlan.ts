@@ -1,34 +1,73 @@
-/** What an installation with given settings would consist of. Making one changes nothing. */
+/** The files of an installation, as one value that can be planned, compared, written and put back. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
+import * as Record from "effect/Record";
 import { delimiter, dirname, join } from "node:path";
-import { CommandError } from "../../platform/CommandError.ts";
 import type { Settings } from "../../config/Settings.ts";
+import { CommandError } from "../../platform/CommandError.ts";
+import { Home } from "../../platform/Home.ts";
+import * as Log from "../../platform/Log.ts";
+import * as PrivateFile from "../../platform/PrivateFile.ts";
+import { pathExists } from "../../platform/TextFile.ts";
 import * as Environment from "../lifecycle/Environment.ts";
 import * as Installation from "../lifecycle/Installation.ts";
-import * as Launcher from "../lifecycle/Launcher.ts";
-import * as Logs from "../../platform/Logs.ts";
-import * as Options from "../lifecycle/Options.ts";
-import * as Files from "./Files.ts";
+import * as Startup from "../lifecycle/Startup.ts";
 import * as Plist from "./Plist.ts";
 
-/** The service starts even if its command is missing, so a typo would not roll the install back. */
+/** The text of each file that exists. */
+export type Files = {
+  readonly [Name in "script" | "secrets" | "record" | "plist"]?: string | undefined;
+};
+
+/** In the order of writing. The plist is last, so that it never names a file that is missing. */
+export const filePaths = Effect.gen(function* () {
+  const { state } = yield* Home;
+  return {
+    // With no package.json beside it, only the extension marks the entry as a module.
+    script: join(state, "xcode-mcp-bridge.mjs"),
+    secrets: join(state, "environment.cjs"),
+    record: yield* Installation.path,
+    plist: Plist.path(),
+  } satisfies Files;
+});
+
+export const readFiles = Effect.gen(function* () {
+  const fs = yield* FileSystem;
+  const readIfThere = (path: string) =>
+    fs
+      .readFileString(path)
+      .pipe(Effect.catchReason("PlatformError", "NotFound", () => Effect.undefined));
+  return yield* Effect.all(Record.map(yield* filePaths, readIfThere));
+});
+
+export const writeFiles = Effect.fnUntraced(function* (files: Files) {
+  const fs = yield* FileSystem;
+  const current = yield* readFiles;
+  for (const [name, path] of Record.toEntries(yield* filePaths)) {
+    const text = files[name];
+    if (text === current[name]) continue;
+    yield* text === undefined ? fs.remove(path) : PrivateFile.write(path, text);
+  }
+}, Effect.uninterruptible);
+
+/** Catches a mistyped command here, since the service would start all the same and the install would pass. */
 const requireProgram = Effect.fnUntraced(function* ([program]: Settings["command"], path: string) {
   if (program === undefined) return;
   const candidates = program.includes("/")
     ? [program]
     : path.split(delimiter).map((folder) => join(folder, program));
-  if ((yield* Effect.filter(candidates, Launcher.exists)).length > 0) return;
+  if ((yield* Effect.filter(candidates, pathExists)).length > 0) return;
   return yield* new CommandError({
     message: `The service would not find "${program}". Check the command, or give its full path.`,
   });
 });
 
+/** What an installation with these settings would consist of. It changes nothing. */
 export const make = Effect.fnUntraced(function* (settings: Settings, names: ReadonlyArray<string>) {
   const fs = yield* FileSystem;
-  const paths = yield* Files.paths;
-  const { node, script } = yield* Launcher.running;
-  const { servers, plan } = yield* Options.prepare(settings);
+  const paths = yield* filePaths;
+  const { node, script } = yield* Installation.ownLauncher;
+  const { servers, plan } = yield* Startup.prepare(settings);
   const environment = yield* Environment.carryOver({
     settings,
     servers,
@@ -41,7 +80,7 @@ export const make = Effect.fnUntraced(function* (settings: Settings, names: Read
   const preload = hasSecrets ? ["--require", paths.secrets] : [];
 
   const installation = Installation.make("launchd", { node, script: paths.script }, plan);
-  const files: Files.Files = {
+  const files: Files = {
     script: yield* fs.readFileString(script),
     secrets: hasSecrets ? Environment.toPreload(environment.secret) : undefined,
     record: Installation.toText(installation),
@@ -49,7 +88,7 @@ export const make = Effect.fnUntraced(function* (settings: Settings, names: Read
       command: [node, ...preload, paths.script, ...plan.args],
       environment: environment.plain,
       folder: plan.folder,
-      output: yield* Logs.crashFile,
+      output: yield* Log.crashFile,
     }),
   };
   const runsCommands = servers.some(({ source }) => source.kind === "stdio");

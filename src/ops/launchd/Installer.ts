@@ -2,36 +2,59 @@
 import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as Equal from "effect/Equal";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Settings } from "../../config/Settings.ts";
 import * as Chunks from "../../platform/Chunks.ts";
 import { CommandError, explainFileErrors } from "../../platform/CommandError.ts";
-import type { Settings } from "../../config/Settings.ts";
+import { realPath } from "../../platform/RealPath.ts";
+import * as Listener from "../control/Listener.ts";
+import * as ServiceApi from "../control/ServiceApi.ts";
 import * as Background from "../lifecycle/Background.ts";
 import * as Installation from "../lifecycle/Installation.ts";
-import * as Listener from "../control/Listener.ts";
-import * as RunningCalls from "../control/RunningCalls.ts";
 import * as Lock from "../lifecycle/Lock.ts";
-import * as Port from "../lifecycle/Port.ts";
-import * as Agent from "./Agent.ts";
 import * as InstallPlan from "./InstallPlan.ts";
-import * as Files from "./Files.ts";
-import * as Launchctl from "./Launchctl.ts";
+import * as LaunchAgent from "./LaunchAgent.ts";
 import * as Plist from "./Plist.ts";
-import * as ProtectedFolders from "./ProtectedFolders.ts";
+
+/** macOS guards these with a privacy prompt, on which a launchd job can hang unseen. */
+const protectedInHome = [
+  "Desktop",
+  "Documents",
+  "Downloads",
+  "Library/Mobile Documents",
+  "Library/CloudStorage",
+];
+
+/** A Mac's disk ignores case. */
+const isWithin = (folder: string, parent: string) =>
+  `${folder}/`.toLowerCase().startsWith(`${parent}/`.toLowerCase());
+
+/** `folder` must be a real path, as `process.cwd()` gives. */
+const protectedFolderWarning = Effect.fnUntraced(function* (folder: string) {
+  const home = (yield* realPath(homedir())) ?? homedir();
+  const guarded = [...protectedInHome.map((name) => join(home, name)), "/Volumes"];
+  const parent = guarded.find((each) => isWithin(folder, each));
+  return (
+    parent &&
+    `The command will run in ${folder}, and macOS protects ${parent}: the service may hang until you let node in, under System Settings > Privacy & Security > Files & Folders. To avoid that, run \`install\` from a folder outside it.`
+  );
+});
 
 /** What is installed and running, before anything is changed. */
 const currentState = Effect.gen(function* () {
-  const { isLoaded } = yield* Launchctl.job;
+  const { isLoaded } = yield* LaunchAgent.job;
   const installation = yield* Installation.read;
   const inBackground =
     installation?.manager === "background" && (yield* Background.isRunning(installation));
-  return { installation, files: yield* Files.read, isLoaded, inBackground };
+  return { installation, files: yield* InstallPlan.readFiles, isLoaded, inBackground };
 });
 type Plan = Effect.Success<ReturnType<typeof InstallPlan.make>>;
 type CurrentState = Effect.Success<typeof currentState>;
 
 /** A restart makes Xcode ask for approval again, so ignore a changed PATH unless a server uses it. */
 const changesNothing = (next: Plan, now: CurrentState) => {
-  const relevant = (files: Files.Files) =>
+  const relevant = (files: InstallPlan.Files) =>
     next.runsCommands ? files : { ...files, plist: files.plist && Plist.withoutPath(files.plist) };
   return now.isLoaded && Equal.equals(relevant(next.files), relevant(now.files));
 };
@@ -43,14 +66,16 @@ const mayHoldPort = ({ installation, isLoaded, inBackground }: CurrentState, por
 /** Restores the previous installation, and gives a sentence on how that went. */
 const rollBack = Effect.fnUntraced(
   function* ({ installation, files, isLoaded, inBackground }: CurrentState) {
-    yield* Launchctl.unload;
-    yield* Files.write(files);
+    yield* LaunchAgent.unload;
+    yield* InstallPlan.writeFiles(files);
     if (!isLoaded && !inBackground) return "Nothing was changed.";
-    if (!installation) return yield* Effect.as(Launchctl.load, "The previous job is loaded again.");
+    if (!installation) {
+      return yield* Effect.as(LaunchAgent.load, "The previous job is loaded again.");
+    }
 
     const service = yield* inBackground
       ? Background.start(installation)
-      : Agent.restart(installation);
+      : LaunchAgent.restart(installation);
     return `The previous service (${service.version}) is running again at ${service.origin}.`;
   },
   explainFileErrors,
@@ -59,13 +84,13 @@ const rollBack = Effect.fnUntraced(
 
 const switchOver = Effect.fnUntraced(function* (before: CurrentState, next: Plan) {
   if (before.installation && before.inBackground) yield* Background.end(before.installation);
-  return yield* Agent.restart(next.installation);
+  return yield* LaunchAgent.restart(next.installation);
 }, explainFileErrors);
 
 /** The old service keeps running until every file is in place. */
 const replace = Effect.fnUntraced(function* (before: CurrentState, next: Plan) {
-  yield* Files.write(next.files).pipe(
-    Effect.onError(() => Effect.ignore(Files.write(before.files))),
+  yield* InstallPlan.writeFiles(next.files).pipe(
+    Effect.onError(() => Effect.ignore(InstallPlan.writeFiles(before.files))),
   );
   return yield* switchOver(before, next).pipe(
     Effect.onInterrupt(() => Effect.flatMap(rollBack(before), Console.error)),
@@ -90,10 +115,10 @@ export const install = Effect.fnUntraced(
     const before = yield* currentState;
 
     // Said first, because it may be why the service then fails to start.
-    const warning = yield* ProtectedFolders.warningFor(next.installation.folder);
+    const warning = yield* protectedFolderWarning(next.installation.folder);
     if (warning && settings.command.length > 0) yield* Console.error(warning);
 
-    // The previous build's chunks stay until the end, so that putting its entry back is a rollback.
+    // The previous build's chunks are removed last, since a rollback needs them.
     yield* Effect.addFinalizer(() => Chunks.pruneBeside(next.installation.script));
     yield* Chunks.copyBeside(next.installation.script);
 
@@ -101,10 +126,10 @@ export const install = Effect.fnUntraced(
     if (listener._tag === "Service" && changesNothing(next, before)) {
       return { ...next, service: listener, outcome: "unchanged" as const };
     }
-    if (!mayHoldPort(before, settings.port)) yield* Port.requireFree(next.installation);
+    if (!mayHoldPort(before, settings.port)) yield* Listener.requireFree(next.installation);
 
     const previous = yield* Listener.identify(before.installation ?? next.installation);
-    if (previous._tag === "Service" && !now) yield* RunningCalls.letFinish(previous);
+    if (previous._tag === "Service" && !now) yield* ServiceApi.drain(previous);
 
     yield* Lock.hold;
     const service = yield* replace(before, next);
@@ -120,16 +145,16 @@ export const uninstall = Effect.gen(function* () {
   if (installation?.manager === "background") yield* Background.end(installation);
 
   // A job is unloaded even when its files are gone. With no launchctl, there is no job.
-  const isLoaded = yield* Launchctl.job.pipe(
+  const isLoaded = yield* LaunchAgent.job.pipe(
     Effect.map((job) => job.isLoaded),
     Effect.catch((error) =>
       installation?.manager === "launchd" ? Effect.fail(error) : Effect.succeed(false),
     ),
   );
-  if (isLoaded) yield* Launchctl.unload;
+  if (isLoaded) yield* LaunchAgent.unload;
 
-  const hadFiles = Object.values(yield* Files.read).some((text) => text !== undefined);
-  yield* Files.write({});
-  yield* Chunks.pruneBeside((yield* Files.paths).script);
+  const hadFiles = Object.values(yield* InstallPlan.readFiles).some((text) => text !== undefined);
+  yield* InstallPlan.writeFiles({});
+  yield* Chunks.pruneBeside((yield* InstallPlan.filePaths).script);
   return isLoaded || hadFiles || installation !== undefined;
 }).pipe(explainFileErrors);

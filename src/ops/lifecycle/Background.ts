@@ -3,18 +3,17 @@ import * as Effect from "effect/Effect";
 import * as ChildProcess from "effect/process/ChildProcess";
 import { closeSync, openSync } from "node:fs";
 import { CommandError } from "../../platform/CommandError.ts";
-import * as Processes from "../../xcode/discovery/Processes.ts";
-import * as Environment from "./Environment.ts";
-import * as Installation from "./Installation.ts";
-import * as Launcher from "./Launcher.ts";
-import * as Listener from "../control/Listener.ts";
-import * as Logs from "../../platform/Logs.ts";
+import * as Log from "../../platform/Log.ts";
 import * as Poll from "../../platform/Poll.ts";
 import * as SystemError from "../../platform/SystemError.ts";
+import * as Processes from "../../xcode/discovery/Processes.ts";
+import * as Listener from "../control/Listener.ts";
+import * as Environment from "./Environment.ts";
+import * as Installation from "./Installation.ts";
 import * as Startup from "./Startup.ts";
 
 const spawn = Effect.fnUntraced(function* (installation: Installation.Installation) {
-  const crashFile = yield* Logs.crashFile;
+  const crashFile = yield* Log.crashFile;
   const output = yield* Effect.acquireRelease(
     Effect.try({
       try: () => openSync(crashFile, "a", 0o600),
@@ -39,7 +38,7 @@ const spawn = Effect.fnUntraced(function* (installation: Installation.Installati
 
 /** If this command fails or is interrupted before the service answers, the new process is ended. */
 export const start = Effect.fnUntraced(function* (plan: Installation.Plan) {
-  const installation = Installation.make("background", yield* Launcher.running, plan);
+  const installation = Installation.make("background", yield* Installation.ownLauncher, plan);
   const { service, child } = yield* Startup.run(installation, spawn(installation), (child) =>
     Effect.map(child.isRunning, (isRunning) => !isRunning),
   );

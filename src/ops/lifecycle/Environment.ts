@@ -1,11 +1,11 @@
 /** Which variables of the installing shell the service gets. launchd gives it next to none. */
 import * as Effect from "effect/Effect";
 import { delimiter, isAbsolute } from "node:path";
-import * as Home from "../../platform/Home.ts";
-import { CommandError } from "../../platform/CommandError.ts";
-import * as Servers from "../../config/Servers.ts";
+import * as ConfiguredServers from "../../config/ConfiguredServers.ts";
 import type { ServerSpec, Source } from "../../config/ServerSpec.ts";
 import type { Settings } from "../../config/Settings.ts";
+import { CommandError } from "../../platform/CommandError.ts";
+import * as Home from "../../platform/Home.ts";
 
 type Variables = Readonly<Record<string, string>>;
 
@@ -80,7 +80,11 @@ export const carryOver = Effect.fnUntraced(function* (wanted: {
     ...(yield* forHome),
     ...pick(needed.filter((name) => !holdsPassword(name))),
   };
-  const others = [...needed, ...(yield* Servers.variables(wanted.settings)), ...wanted.names];
+  const others = [
+    ...needed,
+    ...(yield* ConfiguredServers.variables(wanted.settings)),
+    ...wanted.names,
+  ];
   const secret = pick(others.filter((name) => !Object.hasOwn(plain, name)));
   return { plain, secret };
 });

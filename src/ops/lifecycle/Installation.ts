@@ -1,13 +1,31 @@
-/** The record of what `install`, or a `start` in the background, set up. */
+/** The record of what `install`, or a `start` in the background, set up, and the paths that it runs. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
 import * as Schema from "effect/Schema";
 import { join } from "node:path";
+import { type Address, defaultHost, defaultPort } from "../../config/Settings.ts";
+import * as Chunks from "../../platform/Chunks.ts";
 import { Home } from "../../platform/Home.ts";
 import * as PrivateFile from "../../platform/PrivateFile.ts";
 import * as Product from "../../platform/Product.ts";
-import { type Address, defaultHost, defaultPort } from "../../config/Settings.ts";
-import * as Launcher from "./Launcher.ts";
+import { pathExists } from "../../platform/TextFile.ts";
+
+/** The absolute paths that run this program where there is no shell and no useful PATH. */
+export interface Launcher {
+  readonly node: string;
+  readonly script: string;
+}
+
+/** Homebrew removes `Cellar/FORMULA/VERSION` on an upgrade, and repoints `opt/FORMULA`. */
+export const stableNode = Effect.fnUntraced(function* (executable: string) {
+  const linked = executable.replace(/\/Cellar\/([^/]+)\/[^/]+\//, "/opt/$1/");
+  return (yield* pathExists(linked)) ? linked : executable;
+});
+
+export const ownLauncher = Effect.map(
+  Effect.suspend(() => stableNode(process.execPath)),
+  (node): Launcher => ({ node, script: Chunks.entry() }),
+);
 
 export const Installation = Schema.Struct({
   format: Schema.Literal(1),
@@ -28,7 +46,7 @@ export type Installation = typeof Installation.Type;
 /** The fields that the service's options decide. */
 export type Plan = Pick<Installation, "host" | "port" | "args" | "folder">;
 
-export const make = (manager: Installation["manager"], launcher: Launcher.Launcher, plan: Plan) =>
+export const make = (manager: Installation["manager"], launcher: Launcher, plan: Plan) =>
   Installation.make({ ...plan, ...launcher, format: 1, manager, version: Product.version });
 
 const Stored = Schema.fromJsonString(Installation);
@@ -60,9 +78,9 @@ export const address = Effect.fnUntraced(function* (port?: number) {
 /** How a client's config can run this program: the installed copy, else the running script. */
 export const launcher = Effect.gen(function* () {
   const recorded = yield* read;
-  if (recorded?.manager !== "launchd") return yield* Launcher.running;
+  if (recorded?.manager !== "launchd") return yield* ownLauncher;
 
   const { node, script } = recorded;
-  const intact = (yield* Launcher.exists(node)) && (yield* Launcher.exists(script));
-  return intact ? { node, script } : yield* Launcher.running;
+  const intact = (yield* pathExists(node)) && (yield* pathExists(script));
+  return intact ? { node, script } : yield* ownLauncher;
 });

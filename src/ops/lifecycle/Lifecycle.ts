@@ -1,19 +1,16 @@
 /** Starts, stops and restarts the service: through launchd when it is installed, else by itself. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
+import { originOf, type Settings } from "../../config/Settings.ts";
 import { CommandError, explainFileErrors } from "../../platform/CommandError.ts";
 import { Home } from "../../platform/Home.ts";
 import * as PrivateFile from "../../platform/PrivateFile.ts";
-import { originOf, type Settings } from "../../config/Settings.ts";
-import * as Background from "./Background.ts";
-import * as Control from "../control/Control.ts";
-import * as Installation from "./Installation.ts";
-import * as Agent from "../launchd/Agent.ts";
-import * as Launchctl from "../launchd/Launchctl.ts";
 import * as Listener from "../control/Listener.ts";
-import * as RunningCalls from "../control/RunningCalls.ts";
+import * as ServiceApi from "../control/ServiceApi.ts";
+import * as LaunchAgent from "../launchd/LaunchAgent.ts";
+import * as Background from "./Background.ts";
+import * as Installation from "./Installation.ts";
 import * as Lock from "./Lock.ts";
-import * as Options from "./Options.ts";
 import * as StandIn from "./StandIn.ts";
 import * as Startup from "./Startup.ts";
 
@@ -24,7 +21,7 @@ const recordedAt = (port: number | undefined) =>
 
 /** Fails when a service is already set up with other options than those asked for. */
 const requireSameOptions = (installation: Installation.Installation, settings: Settings) => {
-  if (Options.areMetBy(settings, installation.args)) return Effect.void;
+  if (Startup.areMetBy(settings, installation.args)) return Effect.void;
   const message =
     installation.manager === "launchd"
       ? `The service is installed at ${originOf(installation)} with other options. To change them, run \`xcode-mcp-bridge install\` with the new ones.`
@@ -39,7 +36,7 @@ export const start = Effect.fnUntraced(
     const installation = yield* Installation.read;
     const isInstalled = installation?.manager === "launchd";
     if (!installation || !(isInstalled || (yield* Background.isRunning(installation)))) {
-      const { plan } = yield* Options.prepare(settings);
+      const { plan } = yield* Startup.prepare(settings);
       return { service: yield* Background.start(plan), wasRunning: false };
     }
 
@@ -51,7 +48,7 @@ export const start = Effect.fnUntraced(
     }
     yield* requireSameOptions(installation, settings);
     if (listener._tag === "Service") return { service: listener, wasRunning: true };
-    return { service: yield* Agent.restart(installation), wasRunning: false };
+    return { service: yield* LaunchAgent.restart(installation), wasRunning: false };
   },
   Effect.scoped,
   explainFileErrors,
@@ -73,8 +70,8 @@ const stopRecorded = Effect.fnUntraced(function* (installation: Installation.Ins
     yield* (yield* FileSystem).remove(yield* Installation.path, { force: true });
     return wasRunning;
   }
-  const { isLoaded } = yield* Launchctl.job;
-  if (isLoaded) yield* Launchctl.unload;
+  const { isLoaded } = yield* LaunchAgent.job;
+  if (isLoaded) yield* LaunchAgent.unload;
   return isLoaded;
 });
 
@@ -96,10 +93,9 @@ const prepareRestart = Effect.fnUntraced(
     yield* Startup.requirePaths(installation);
     const listener = yield* Listener.identify(installation);
     if (listener._tag !== "Service") return;
-    const reloading = RunningCalls.during(listener, Control.reloadAndGetConfigError(listener, now));
-    const error = yield* Effect.orElseSucceed(reloading, () => undefined);
+    const error = yield* ServiceApi.reloadAndGetConfigError(listener, now);
     if (error) return yield* new CommandError(error);
-    if (!now) yield* RunningCalls.letFinish(listener);
+    if (!now) yield* ServiceApi.drain(listener);
   },
   Effect.mapError(
     ({ message }) => new CommandError({ message: `${message}\nNothing was restarted.` }),
@@ -110,18 +106,18 @@ const requireRecorded = Effect.fnUntraced(function* (port: number | undefined) {
   const installation = yield* recordedAt(port);
   if (installation) return installation;
   yield* refuseUnrecorded(port);
-  return yield* Control.notRunning(yield* Installation.address(port));
+  return yield* ServiceApi.notRunning(yield* Installation.address(port));
 });
 
 export const restart = Effect.fnUntraced(
   function* (port: number | undefined, now: boolean) {
     yield* prepareRestart(yield* requireRecorded(port), now);
-    // Only now, so that waiting for calls keeps nobody from stopping the service.
+    // Locked only after the wait for running calls, so that `stop` works meanwhile.
     yield* Lock.hold;
     const installation = yield* requireRecorded(port);
     const listener = yield* Listener.identify(installation);
-    if (listener._tag === "Service" && listener.asksForPort) yield* StandIn.hold(installation);
-    if (installation.manager === "launchd") return yield* Agent.restart(installation);
+    if (listener._tag === "Service") yield* StandIn.hold(installation);
+    if (installation.manager === "launchd") return yield* LaunchAgent.restart(installation);
     yield* Background.end(installation);
     return yield* Background.start(installation);
   },

@@ -1,20 +1,62 @@
 /** What starting the service takes, whether launchd runs it or it runs in the background. */
+import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
-import { Home } from "../../platform/Home.ts";
-import * as PrivateFile from "../../platform/PrivateFile.ts";
+import * as References from "effect/References";
+import * as ConfiguredServers from "../../config/ConfiguredServers.ts";
+import * as Option from "../../config/Option.ts";
+import { policyOptions } from "../../config/Policy.ts";
+import { defaultHost, defaultPort, serviceOptions, type Settings } from "../../config/Settings.ts";
 import { CommandError } from "../../platform/CommandError.ts";
-import type { Installation } from "./Installation.ts";
-import * as Launcher from "./Launcher.ts";
-import * as Listener from "../control/Listener.ts";
-import * as Logs from "../../platform/Logs.ts";
+import { Home } from "../../platform/Home.ts";
+import * as Log from "../../platform/Log.ts";
 import * as Poll from "../../platform/Poll.ts";
-import * as Port from "./Port.ts";
+import * as PrivateFile from "../../platform/PrivateFile.ts";
+import { pathExists } from "../../platform/TextFile.ts";
+import * as Listener from "../control/Listener.ts";
+import type { Installation } from "./Installation.ts";
+
+/** The arguments for whatever differs from its default. */
+const nonDefault = (settings: Settings) => [
+  ...Option.toArguments(serviceOptions, settings),
+  ...Option.toArguments(policyOptions, settings.policy),
+  ...(settings.command.length > 0 ? ["--", ...settings.command] : []),
+];
+
+/** Always begins with `--quiet --port=N`, by which `Background` recognises the process. */
+export const toArguments = (settings: Settings, logLevel = "Info"): ReadonlyArray<string> => [
+  "--quiet",
+  `--port=${settings.port}`,
+  `--host=${settings.host}`,
+  ...(logLevel === "Info" ? [] : [`--log-level=${logLevel.toLowerCase()}`]),
+  ...nonDefault({ ...settings, quiet: false, port: defaultPort, host: defaultHost }),
+];
+
+/** Whether a service that runs with `args` has every option that the settings ask for. */
+export const areMetBy = (settings: Settings, args: ReadonlyArray<string>): boolean =>
+  nonDefault(settings).every((option) => args.includes(option));
+
+/** Refuses bad options before anything is changed, and works out how the service is to run. */
+export const prepare = Effect.fnUntraced(function* (settings: Settings) {
+  if (settings.port === 0) {
+    return yield* new CommandError({
+      message: "Clients cannot find a service whose port changes. Give --port a number above 0.",
+    });
+  }
+  const { servers, warnings } = yield* ConfiguredServers.load(settings);
+  for (const warning of warnings) yield* Console.error(warning);
+  const { state } = yield* Home;
+  // Any word of a command may be a relative path. Nothing else depends on the current folder.
+  const folder = settings.command.length > 0 ? process.cwd() : state;
+  const { host, port } = settings;
+  const args = toArguments(settings, yield* References.MinimumLogLevel);
+  return { servers, plan: { host, port, folder, args } };
+});
 
 const timeoutSeconds = 20;
 const linesShown = 12;
 
 export const missingPaths = ({ node, script, folder }: Installation) =>
-  Effect.filter([node, script, folder], (path) => Effect.map(Launcher.exists(path), (is) => !is));
+  Effect.filter([node, script, folder], (path) => Effect.map(pathExists(path), (is) => !is));
 
 export const requirePaths = Effect.fnUntraced(function* (installation: Installation) {
   const [missing] = yield* missingPaths(installation);
@@ -35,10 +77,10 @@ export const run = Effect.fnUntraced(function* <Child, E1, R1, E2, R2>(
   yield* PrivateFile.makeFolder(home.state);
   yield* PrivateFile.makeFolder(home.logs);
   yield* requirePaths(installation);
-  yield* Port.requireFree(installation);
+  yield* Listener.requireFree(installation);
 
-  yield* Logs.rotateCrashFile;
-  const logEnds = yield* Effect.forEach([home.logFile, yield* Logs.crashFile], Logs.end);
+  yield* Log.rotateCrashFile;
+  const logEnds = yield* Effect.forEach([home.logFile, yield* Log.crashFile], Log.end);
   const child = yield* launch;
   const { listener, exited } = yield* Poll.until(
     Effect.all({ exited: hasExited(child), listener: Listener.identify(installation) }),
@@ -47,8 +89,8 @@ export const run = Effect.fnUntraced(function* <Child, E1, R1, E2, R2>(
   );
   if (listener._tag === "Service") return { service: listener, child };
 
-  const written = (yield* Effect.forEach(logEnds, Logs.since)).flatMap(({ chunks }) => chunks);
-  const lines = Logs.lastLines(written, linesShown).map((line) => `  ${line.slice(0, 500)}`);
+  const written = (yield* Effect.forEach(logEnds, Log.since)).flatMap(({ chunks }) => chunks);
+  const lines = Log.lastLines(written, linesShown).map((line) => `  ${line.slice(0, 500)}`);
   const failure = exited ? "exited as it started" : `did not answer within ${timeoutSeconds} s`;
   const evidence = lines.length > 0 ? "It wrote:" : `It wrote nothing to ${home.logs}.`;
   return yield* new CommandError({

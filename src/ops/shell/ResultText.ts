@@ -3,7 +3,55 @@ import { isDeepStrictEqual } from "node:util";
 import * as Json from "../../protocol/Json.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
 import { printable } from "../Terminal.ts";
-import * as IssueText from "./IssueText.ts";
+
+type Lines = ReadonlyArray<string>;
+
+const textOf = (json: Json.Json | undefined) => Json.string(json) ?? json;
+
+/** A shortened result folds equal issues into one, with their count and places. */
+const repeats = (fields: Json.Members): Lines => {
+  const count = Json.number(fields.get("repeats"));
+  if (count === undefined) return [];
+  const places = Json.elements(fields.get("places")).map(textOf).join(", ");
+  return [`    ${count} times${places && `: ${places}`}`];
+};
+
+/** As a compiler prints it: `file:line: error: text`. A build and its log name the fields differently. */
+const issue = (json: Json.Json): Lines => {
+  const fields = Json.members(json);
+  const either = (one: string, other: string) => textOf(fields.get(one) ?? fields.get(other));
+  const [file, line] = [either("filePath", "path"), either("lineNumber", "line")];
+  const place = file && (line ? `${file}:${line}` : file);
+  const severity = either("classification", "severity") ?? "error";
+  const parts = [place, severity.toLowerCase(), textOf(fields.get("message") ?? json)];
+  return [parts.filter(Boolean).join(": "), ...repeats(fields)];
+};
+
+const logEntry = (json: Json.Json): Lines =>
+  Json.elements(Json.at(json, "emittedIssues")).flatMap(issue);
+
+/** Only a failed test is listed. Xcode gives it no file or line, so its identifier takes their place. */
+const testResult = (json: Json.Json): Lines => {
+  const fields = Json.members(json);
+  if (Json.string(fields.get("state")) !== "Failed") return [];
+  const errors = Json.elements(fields.get("errorMessages") ?? fields.get("errors"));
+  const messages = errors.length > 0 ? errors.map(textOf) : ["failed"];
+  const identifier = textOf(fields.get("identifier"));
+  return [...messages.map((message) => `${identifier}: error: ${message}`), ...repeats(fields)];
+};
+
+type List = readonly [field: string, linesOf: (item: Json.Json) => Lines];
+
+/** Where each tool keeps its issues. */
+const issueLists = new Map<string, List>([
+  ["BuildProject", ["errors", issue]],
+  ["RunProject", ["buildErrors", issue]],
+  ["RenderPreview", ["errors", issue]],
+  ["XcodeListNavigatorIssues", ["issues", issue]],
+  ["GetBuildLog", ["buildLogEntries", logEntry]],
+  ["RunAllTests", ["results", testResult]],
+  ["RunSomeTests", ["results", testResult]],
+]);
 
 /** Xcode's verdicts. They come first, and need no label. */
 const headlines = ["buildResult", "runResult", "summary"];
@@ -21,7 +69,7 @@ const fieldsText = (tool: string, fields: Json.Members): string => {
   const [only] = fields.values();
   if (fields.size === 1 && Json.isString(only)) return plain(only);
 
-  const list = IssueText.lists.get(tool);
+  const list = issueLists.get(tool);
   if (list === undefined) return [...fields].flatMap(labelled).join("\n");
 
   const [listName, linesOf] = list;

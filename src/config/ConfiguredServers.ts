@@ -2,10 +2,9 @@
 import * as Effect from "effect/Effect";
 import type { FileSystem } from "effect/FileSystem";
 import { join } from "node:path";
-import * as ConfigFile from "./file/ConfigFile.ts";
-import { Home } from "../platform/Home.ts";
 import { CommandError } from "../platform/CommandError.ts";
-import * as ServerName from "./ServerName.ts";
+import { Home } from "../platform/Home.ts";
+import * as ConfigFile from "./file/ConfigFile.ts";
 import type { ServerSet, ServerSpec, Source } from "./ServerSpec.ts";
 import type { Settings } from "./Settings.ts";
 import * as WikiUrl from "./WikiUrl.ts";
@@ -69,7 +68,7 @@ export const load = Effect.fnUntraced(function* (
   const { servers, warnings } = config;
   if (given !== undefined) {
     const { name } = given;
-    if (!servers.some((server) => ServerName.same(server.name, name))) {
+    if (!servers.some((server) => ConfigFile.isSameName(server.name, name))) {
       return setOf([given, ...servers], name, warnings);
     }
     return yield* new CommandError({

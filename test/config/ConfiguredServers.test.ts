@@ -5,7 +5,7 @@ import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import * as Home from "../../src/platform/Home.ts";
-import * as Servers from "../../src/config/Servers.ts";
+import * as ConfiguredServers from "../../src/config/ConfiguredServers.ts";
 import { defaultPolicy } from "../../src/config/Policy.ts";
 
 let folder;
@@ -21,7 +21,7 @@ afterEach(() => {
   rmSync(folder, { recursive: true });
 });
 
-const load = (settings = {}, loader = Servers.load) =>
+const load = (settings = {}, loader = ConfiguredServers.load) =>
   loader({
     command: [],
     wikijsReadOnly: false,
@@ -187,8 +187,8 @@ describe("a pasted entry", () => {
       a: { command: "a", args: ["${USED}", "$${ESCAPED}", "${UNSET:-1}"], env: { A: "${USED}" } },
       b: { command: "${IDLE}", disabled: true },
     });
-    expect(await load({}, Servers.variables)).toEqual(["USED"]);
-    expect(await load({ command: ["a"] }, Servers.variables)).toEqual([]);
+    expect(await load({}, ConfiguredServers.variables)).toEqual(["USED"]);
+    expect(await load({ command: ["a"] }, ConfiguredServers.variables)).toEqual([]);
   });
 
   it("starts relative paths at the file, and lets env win over envFile", async () => {

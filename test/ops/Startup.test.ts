@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
 import { onTestFinished, vi } from "vitest";
 import { serveFlags } from "../../src/cli/Flags.ts";
-import * as Options from "../../src/ops/lifecycle/Options.ts";
+import * as Startup from "../../src/ops/lifecycle/Startup.ts";
 
 const parse = Effect.fnUntraced(function* (args) {
   vi.spyOn(process, "argv", "get").mockReturnValue(["node", "main.js", ...args]);
@@ -30,17 +30,17 @@ it.effect("every option reaches the service unchanged", () =>
     const [all, defaults] = [given, usual].map((each) => ({ ...each, ...each.policy }));
     for (const key of Object.keys(all)) expect(all[key], key).not.toEqual(defaults[key]);
 
-    expect(yield* parse(Options.toArguments(given))).toEqual(given);
+    expect(yield* parse(Startup.toArguments(given))).toEqual(given);
   }),
 );
 
 it.effect("a service meets a request for some of its options, but not for others", () =>
   Effect.gen(function* () {
-    const args = Options.toArguments(yield* parse(["--port", "4000", "--serial"]));
-    expect(Options.areMetBy(yield* parse([]), args)).toBe(true);
-    expect(Options.areMetBy(yield* parse(["--port", "4000"]), args)).toBe(true);
-    expect(Options.areMetBy(yield* parse(["--port", "4001"]), args)).toBe(false);
-    expect(Options.areMetBy(yield* parse(["--require-token"]), args)).toBe(false);
+    const args = Startup.toArguments(yield* parse(["--port", "4000", "--serial"]));
+    expect(Startup.areMetBy(yield* parse([]), args)).toBe(true);
+    expect(Startup.areMetBy(yield* parse(["--port", "4000"]), args)).toBe(true);
+    expect(Startup.areMetBy(yield* parse(["--port", "4001"]), args)).toBe(false);
+    expect(Startup.areMetBy(yield* parse(["--require-token"]), args)).toBe(false);
   }),
 );
 

@@ -1,4 +1,4 @@
-/** Lists and calls one server's tools. Like `curl`, it opens no session, so hanging up cancels a call. */
+/** `tools` and `call`. Like `curl` they open no session, so hanging up cancels a call. */
 import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as HttpClientRequest from "effect/http/HttpClientRequest";
@@ -9,17 +9,14 @@ import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
 import * as Verdict from "../../xcode/results/Verdict.ts";
 import * as StatusTool from "../../xcode/StatusTool.ts";
-import * as Control from "../control/Control.ts";
 import * as LocalHttp from "../control/LocalHttp.ts";
 import * as McpClient from "../control/McpClient.ts";
-import { wikiKeyHeaders } from "../control/WikiKey.ts";
+import * as ServiceApi from "../control/ServiceApi.ts";
 import { print, printable, printAsSent, printErrorAsJson } from "../Terminal.ts";
-import * as Arguments from "./Arguments.ts";
-import * as JsonArguments from "./JsonArguments.ts";
+import * as CallArguments from "./CallArguments.ts";
 import { didYouMean } from "./Nearest.ts";
 import * as ResultText from "./ResultText.ts";
-import * as Tool from "./Tool.ts";
-import * as ToolText from "./ToolText.ts";
+import * as ToolDefinition from "./ToolDefinition.ts";
 
 /** With no handshake, the service takes a client's name from its User-Agent. */
 const clientName = `${Product.name} call`;
@@ -39,11 +36,11 @@ interface CallFlags extends Flags {
 }
 
 const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
-  const service = yield* Control.find(port);
+  const service = yield* ServiceApi.find(port);
   const base = service.origin + (server === undefined ? "" : `/${encodeURIComponent(server)}`);
   const headers = {
     ...service.headers,
-    ...wikiKeyHeaders(),
+    ...LocalHttp.wikiKeyHeaders(),
     "user-agent": clientName,
     "mcp-protocol-version": McpClient.revision,
   };
@@ -67,7 +64,9 @@ const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
   });
 
   const tools = Effect.gen(function* () {
-    const listed = Json.elements(Json.at(yield* ask("tools/list"), "tools")).map(Tool.from);
+    const listed = Json.elements(Json.at(yield* ask("tools/list"), "tools")).map(
+      ToolDefinition.from,
+    );
     if (listed.some(({ name }) => name !== StatusTool.name)) return listed;
     return yield* failWithStateOr("There are no tools.", "Check --allow-tool and --deny-tool.");
   });
@@ -87,19 +86,19 @@ export const showTools = Effect.fnUntraced(function* (
   const server = yield* findServer(flags);
   if (flags.tool !== undefined) {
     const tool = yield* server.tool(flags.tool);
-    return yield* flags.json ? printAsSent(tool.definition) : print(ToolText.describe(tool));
+    return yield* flags.json ? printAsSent(tool.definition) : print(ToolDefinition.describe(tool));
   }
   const all = yield* server.tools;
   const definitions = all.map(({ definition }) => definition);
-  yield* flags.json ? printAsSent(Json.array(definitions)) : print(ToolText.list(all));
+  yield* flags.json ? printAsSent(Json.array(definitions)) : print(ToolDefinition.list(all));
 });
 
 const send = Effect.fnUntraced(function* (flags: CallFlags) {
-  const fromJson = yield* JsonArguments.read(flags.args);
+  const fromJson = yield* CallArguments.readJson(flags.args);
   const server = yield* findServer(flags);
   const params = {
     name: Json.encode(flags.tool),
-    arguments: yield* Arguments.build(yield* server.tool(flags.tool), flags.words, fromJson),
+    arguments: yield* CallArguments.build(yield* server.tool(flags.tool), flags.words, fromJson),
     _meta: Json.encode({ progressToken: 1 }),
   };
   return yield* server.ask("tools/call", params, (report) =>

@@ -1,7 +1,7 @@
 import * as NodeServices from "@effect/platform-node/NodeServices";
 import { expect, it } from "@effect/vitest";
 import * as Effect from "effect/Effect";
-import { stableNode } from "../../src/ops/lifecycle/Launcher.ts";
+import { stableNode } from "../../src/ops/lifecycle/Installation.ts";
 import { scratchFolder } from "../support/simulator.ts";
 import { writeScript } from "../support/xcodeApp.ts";
 

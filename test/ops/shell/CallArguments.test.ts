@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect";
 import { expect, it } from "vitest";
-import * as Arguments from "../../../src/ops/shell/Arguments.ts";
+import * as CallArguments from "../../../src/ops/shell/CallArguments.ts";
 import { nearest } from "../../../src/ops/shell/Nearest.ts";
-import * as Tool from "../../../src/ops/shell/Tool.ts";
+import * as ToolDefinition from "../../../src/ops/shell/ToolDefinition.ts";
 import * as Json from "../../../src/protocol/Json.ts";
 
 const properties = {
@@ -22,8 +22,8 @@ const properties = {
 
 /** The arguments as they would be sent, or the refusal. */
 function build(words: string[], schema: object = { properties }, given = {}) {
-  const tool = Tool.from(Json.encode({ name: "Read", inputSchema: schema }));
-  return Arguments.build(tool, words, Json.members(Json.encode(given))).pipe(
+  const tool = ToolDefinition.from(Json.encode({ name: "Read", inputSchema: schema }));
+  return CallArguments.build(tool, words, Json.members(Json.encode(given))).pipe(
     Effect.match({
       onSuccess: (json) => Json.toBytes(json).toString(),
       onFailure: ({ message }) => message,

@@ -1,20 +1,19 @@
-/** One HTTP+SSE connection from the `stdio` command to the service. */
+/** The HTTP+SSE connection from the `stdio` command to the service, reopened whenever it ends. */
 import * as Data from "effect/Data";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
+import * as Latch from "effect/Latch";
 import * as Result from "effect/Result";
 import * as Stream from "effect/Stream";
 import * as HttpClient from "effect/http/HttpClient";
 import * as HttpClientRequest from "effect/http/HttpClientRequest";
 import type { Address } from "../../config/Settings.ts";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import * as Json from "../../protocol/Json.ts";
-import * as JsonRpc from "../../protocol/JsonRpc.ts";
-import * as Limits from "../../protocol/Limits.ts";
 import * as Lines from "../../protocol/Lines.ts";
 import * as Listener from "../control/Listener.ts";
 import * as LocalHttp from "../control/LocalHttp.ts";
-import { wikiKeyHeaders } from "../control/WikiKey.ts";
 
 export interface Target {
   readonly address: Address;
@@ -41,10 +40,8 @@ export class ConnectionError extends Data.TaggedError("ConnectionError")<{
         return `Port ${reason.port} is held by a program that is not the xcode-mcp-bridge service. Run \`xcode-mcp-bridge doctor\`.`;
       case "Lost":
         return "The connection to the xcode-mcp-bridge service was lost before it answered. The call may have taken effect, so check before you repeat it.";
-      case "Refused": {
-        const error = Json.at(Json.parse(reason.body), "error");
-        return error ? JsonRpc.errorMessage(error) : `The service answered HTTP ${reason.status}.`;
-      }
+      case "Refused":
+        return LocalHttp.refusalText(reason);
     }
   }
 }
@@ -71,7 +68,7 @@ const dataOf = (frame: Lines.Frame) =>
     ? frame.text.slice(dataPrefix.length)
     : undefined;
 
-export const open = Effect.fnUntraced(function* (
+const open = Effect.fnUntraced(function* (
   target: Target,
   onMessage: (message: Json.Json) => Effect.Effect<void>,
 ) {
@@ -81,7 +78,7 @@ export const open = Effect.fnUntraced(function* (
   if (service._tag === "None") return yield* notRunning();
   if (service._tag === "OtherProgram") return yield* failure({ _tag: "PortTaken", port });
 
-  const headers = { ...service.headers, ...wikiKeyHeaders() };
+  const headers = { ...service.headers, ...LocalHttp.wikiKeyHeaders() };
   const query = new URLSearchParams({ via: "stdio", ...target.agent });
   const prefix = target.server === undefined ? "" : `/${encodeURIComponent(target.server)}`;
   const response = yield* HttpClient.get(`${service.origin}${prefix}/sse?${query}`, {
@@ -102,10 +99,9 @@ export const open = Effect.fnUntraced(function* (
     const message = Json.validate(data);
     return Result.isSuccess(message) ? onMessage(message.success) : Effect.void;
   };
-  // Repair may copy a result's text into `structuredContent`, so a message can outgrow the limit.
   const reader = yield* Lines.split(
     Stream.timeout(response.stream, longestSilence),
-    3 * Limits.upstreamMessageBytes,
+    LocalHttp.maxMessageBytes,
   ).pipe(
     Stream.runForEach(onFrame),
     Effect.ignore,
@@ -117,7 +113,7 @@ export const open = Effect.fnUntraced(function* (
   const post = (message: Json.Json) =>
     request.pipe(
       HttpClientRequest.bodyUint8Array(Json.toBytes(message), "application/json"),
-      // No timeout: a service that was frozen would still run the call. The stream's silence sets the limit.
+      // No timeout, since a frozen service would still run the call later. This fails when the stream does.
       LocalHttp.sendPatiently,
       Effect.mapError(lost),
       Effect.raceFirst(Effect.andThen(Fiber.await(reader), lost)),
@@ -126,4 +122,58 @@ export const open = Effect.fnUntraced(function* (
       ),
     );
   return { post, ended: Effect.asVoid(Fiber.join(reader)) } satisfies Connection;
+});
+
+/** A restart takes about this long. Past it, a request is told at once that the service is down. */
+const restartMillis = 3_000;
+const retryPause = "50 millis";
+
+export interface Hooks {
+  readonly onMessage: (message: Json.Json) => Effect.Effect<void>;
+  /** Runs before anything else is sent on a new connection. */
+  readonly onOpen: (connection: Connection) => ReturnType<Connection["post"]>;
+  readonly onClose: Effect.Effect<void>;
+}
+
+/** Keeps reconnecting in the background. The Effect that it gives waits for the connection, or for one failed attempt. */
+export const keep = Effect.fnUntraced(function* <R>(
+  target: Effect.Effect<Target, never, R>,
+  hooks: Hooks,
+) {
+  const wanted = yield* Latch.make();
+  let next = Deferred.makeUnsafe<Connection, ConnectionError>();
+  let downSince = yield* AwakeClock.millis;
+
+  const holdConnection = Effect.gen(function* () {
+    const connection = yield* open(yield* target, hooks.onMessage);
+    yield* hooks.onOpen(connection);
+    yield* Deferred.succeed(next, connection);
+    yield* connection.ended;
+    next = Deferred.makeUnsafe();
+    downSince = yield* AwakeClock.millis;
+    yield* hooks.onClose;
+  }).pipe(Effect.scoped);
+
+  const afterFailure = Effect.fnUntraced(function* (failure: ConnectionError) {
+    if ((yield* AwakeClock.millis) - downSince < restartMillis) {
+      return yield* Effect.sleep(retryPause);
+    }
+    const failed = next;
+    next = Deferred.makeUnsafe();
+    wanted.closeUnsafe();
+    yield* Deferred.fail(failed, failure);
+    yield* Effect.timeoutOption(wanted.await, "2 seconds");
+  });
+
+  yield* holdConnection.pipe(
+    Effect.andThen(Effect.sleep(retryPause)),
+    Effect.catch(afterFailure),
+    Effect.forever,
+    Effect.forkScoped,
+  );
+
+  return Effect.suspend(() => {
+    wanted.openUnsafe();
+    return Deferred.await(next);
+  });
 });

@@ -17,10 +17,9 @@ import * as Outline from "../../protocol/Outline.ts";
 import * as Payload from "../../protocol/Payload.ts";
 import { invalidMessage, ProtocolError } from "../../protocol/ProtocolError.ts";
 import * as Installation from "../lifecycle/Installation.ts";
-import * as Connection from "./Connection.ts";
 import * as Offline from "./Offline.ts";
-import * as Reconnecting from "./Reconnecting.ts";
 import * as Replay from "./Replay.ts";
+import * as ServiceLink from "./ServiceLink.ts";
 
 /** How long to wait for replies after stdin closes, as it does at once in `echo … | stdio`. */
 const lastRepliesWait = "30 seconds";
@@ -55,7 +54,7 @@ export const run = Effect.fnUntraced(function* (
   /** Requests whose POST failed, and that got an error for it, though they may have reached the service. */
   const givenUp = new Set<string>();
 
-  let lastTarget: Connection.Target | undefined;
+  let lastTarget: ServiceLink.Target | undefined;
   let hasWarned = false;
 
   const write = (messages: ReadonlyArray<Json.Json>) =>
@@ -105,14 +104,14 @@ export const run = Effect.fnUntraced(function* (
     return write(instead ?? [json]);
   };
 
-  const currentConnection = yield* Reconnecting.keep(
+  const currentConnection = yield* ServiceLink.keep(
     Effect.map(target, (found) => (lastTarget = found)),
     {
       onMessage: fromService,
       onOpen: (connection) => Effect.forEach(replay.messages(), connection.post, { discard: true }),
       onClose: Effect.suspend(() => {
         givenUp.clear();
-        return fail([...unanswered.values()], Connection.lost().message);
+        return fail([...unanswered.values()], ServiceLink.lost().message);
       }),
     },
   );
@@ -126,7 +125,7 @@ export const run = Effect.fnUntraced(function* (
 
   const answerOffline = Effect.fnUntraced(function* (
     payload: Payload.Payload,
-    error: Connection.ConnectionError,
+    error: ServiceLink.ConnectionError,
   ) {
     const { address } = lastTarget ?? (yield* target);
     // A refusal, such as of an unknown server, is the service's own answer.
@@ -192,7 +191,7 @@ export const run = Effect.fnUntraced(function* (
       : forward(payload.success, json.success.json);
   };
 
-  /** Writing a blank line fails, which ends the relay and its calls, unless someone else still reads our output. */
+  /** Once our parent has gone, writes a blank line. If nobody reads it the write fails, which ends the relay. */
   const checkForReaderOnceOrphaned = Effect.sleep("20 millis").pipe(
     Effect.repeat({ until: () => process.ppid !== parentPid }),
     Effect.andThen(write(["" as Json.Json])),

@@ -1,11 +1,40 @@
-/** Turns `name=value` words into a tool's arguments, typed by its schema. */
+/** The arguments of `call`: one JSON object, and `name=value` words that the tool's schema gives a type. */
 import * as Effect from "effect/Effect";
+import { Stdio } from "effect/Stdio";
+import * as Stream from "effect/Stream";
 import { CommandError } from "../../platform/CommandError.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonSchema from "../../protocol/JsonSchema.ts";
+import * as Limits from "../../protocol/Limits.ts";
 import { printable } from "../Terminal.ts";
 import { didYouMean } from "./Nearest.ts";
-import * as Tool from "./Tool.ts";
+import * as ToolDefinition from "./ToolDefinition.ts";
+
+const badInput = (message: string) => new CommandError({ message });
+
+const readStdin = Effect.gen(function* () {
+  const { stdin } = yield* Stdio;
+  let size = 0;
+  const chunks = yield* stdin.pipe(
+    Stream.takeWhile((chunk) => (size += chunk.length) <= Limits.requestBytes),
+    Stream.runCollect,
+    Effect.mapError(({ message }) => badInput(`Cannot read stdin: ${message}.`)),
+  );
+  if (size <= Limits.requestBytes) return Buffer.concat(chunks);
+  return yield* badInput(
+    `The arguments are over the limit of ${Limits.requestBytes / Limits.MiB} MiB.`,
+  );
+});
+
+/** Stdin is read only for "-": an agent's shell often leaves it open, and the command would hang. */
+export const readJson = Effect.fnUntraced(function* (flag: string | undefined) {
+  if (flag === undefined) return Json.noMembers;
+  const json = Json.parse(flag === "-" ? yield* readStdin : flag);
+  if (Json.isObject(json)) return Json.members(json);
+  return yield* badInput(
+    `--args takes one JSON object, such as '{"name": "value"}', with no comments or trailing commas.`,
+  );
+});
 
 const typeWords: Readonly<Record<string, string>> = {
   string: "text",
@@ -24,10 +53,10 @@ const fits = (value: Json.Json, type: string) => {
 };
 
 const toValue = (text: string, schema: Json.Json | undefined): Json.Json | undefined => {
-  const choices = Tool.choicesOf(schema);
+  const choices = ToolDefinition.choicesOf(schema);
   if (choices.length > 0) return Json.elements(Json.at(schema, "enum"))[choices.indexOf(text)];
 
-  const types = Tool.typesOf(schema);
+  const types = ToolDefinition.typesOf(schema);
   const parsed = Json.parse(text);
   if (parsed !== undefined && types.some((type) => fits(parsed, type))) return parsed;
   return types.includes("string") || types.includes("any") ? Json.encode(text) : undefined;
@@ -35,29 +64,29 @@ const toValue = (text: string, schema: Json.Json | undefined): Json.Json | undef
 
 /** A list may come as one word for each item. A word that starts like JSON is not taken for an item. */
 const toList = (texts: ReadonlyArray<string>, schema: Json.Json | undefined) => {
-  if (!Tool.typesOf(schema).includes("array")) return undefined;
+  if (!ToolDefinition.typesOf(schema).includes("array")) return undefined;
   if (texts.some((text) => text.trimStart().startsWith("["))) return undefined;
-  const items = texts.map((text) => toValue(text, Tool.itemsOf(schema)));
+  const items = texts.map((text) => toValue(text, ToolDefinition.itemsOf(schema)));
   return items.every((item) => item !== undefined) ? Json.array(items) : undefined;
 };
 
 const expected = (schema: Json.Json | undefined): string => {
-  const choices = Tool.choicesOf(schema);
+  const choices = ToolDefinition.choicesOf(schema);
   if (choices.length > 0) return `one of ${choices.join(", ")}`;
-  const types = Tool.typesOf(schema).map((type) => typeWords[type] ?? type);
-  const items = Tool.itemsOf(schema);
+  const types = ToolDefinition.typesOf(schema).map((type) => typeWords[type] ?? type);
+  const items = ToolDefinition.itemsOf(schema);
   return types.join(" or ") + (items ? ` whose items are each ${expected(items)}` : "");
 };
 
 /** A server ignores an argument that it does not know, so a misspelt one would go unnoticed. */
 const takesOtherNames = (schema: Json.Json | undefined) => {
   const others = Json.at(schema, "patternProperties") ?? Json.at(schema, "additionalProperties");
-  return others === undefined ? Tool.propertiesOf(schema).size === 0 : others !== "false";
+  return others === undefined ? ToolDefinition.propertiesOf(schema).size === 0 : others !== "false";
 };
 
 /** `words` override what is in `given`. */
 export const build = Effect.fnUntraced(function* (
-  { name: tool, inputSchema }: Tool.Tool,
+  { name: tool, inputSchema }: ToolDefinition.Tool,
   words: ReadonlyArray<string>,
   given: Json.Members,
 ) {
@@ -75,7 +104,7 @@ export const build = Effect.fnUntraced(function* (
     textsByName.set(name, [...(textsByName.get(name) ?? []), text]);
   }
 
-  const properties = Tool.propertiesOf(inputSchema);
+  const properties = ToolDefinition.propertiesOf(inputSchema);
   const unknown = [...given.keys(), ...textsByName.keys()].find((name) => !properties.has(name));
   if (unknown !== undefined && !takesOtherNames(inputSchema)) {
     const suggestion = didYouMean(unknown, properties.keys());
@@ -86,7 +115,7 @@ export const build = Effect.fnUntraced(function* (
   for (const [name, texts] of textsByName) {
     const schema = properties.get(name)?.schema ?? Json.at(inputSchema, "additionalProperties");
     const [first = "", ...more] = texts;
-    if (more.length > 0 && !Tool.typesOf(schema).includes("array")) {
+    if (more.length > 0 && !ToolDefinition.typesOf(schema).includes("array")) {
       return yield* refuse(`${name} is given more than once.`);
     }
     const value = (more.length === 0 && toValue(first, schema)) || toList(texts, schema);
@@ -94,7 +123,7 @@ export const build = Effect.fnUntraced(function* (
     values.set(name, value);
   }
 
-  const missing = Tool.requiredBy(inputSchema).filter((name) => !values.has(name));
+  const missing = ToolDefinition.requiredBy(inputSchema).filter((name) => !values.has(name));
   if (missing.length > 0) return yield* refuse(`${tool} needs ${missing.join(", ")}.`);
   return Json.fromMembers(values);
 });

@@ -1,8 +1,10 @@
-/** Loads and unloads the job in the user's GUI domain. */
+/** The service as a launchd job in the user's GUI domain. */
 import * as Effect from "effect/Effect";
 import { CommandError } from "../../platform/CommandError.ts";
-import * as Program from "../../platform/Program.ts";
 import * as Poll from "../../platform/Poll.ts";
+import * as Program from "../../platform/Program.ts";
+import type { Installation } from "../lifecycle/Installation.ts";
+import * as Startup from "../lifecycle/Startup.ts";
 import * as Plist from "./Plist.ts";
 
 const domain = () => `gui/${process.getuid?.()}`;
@@ -58,4 +60,13 @@ export const load = Effect.gen(function* () {
   return yield* new CommandError({
     message: `launchd did not load the service (${stderr.trim().split("\n")[0]}). ${advice}`,
   });
+});
+
+const hasExited = () => Effect.map(job, (job) => job.lastExitCode !== undefined);
+
+/** Unlike `kickstart -k`, loading afresh rereads the plist and does not wait for launchd's throttle. */
+export const restart = Effect.fnUntraced(function* (installation: Installation) {
+  yield* unload;
+  const { service } = yield* Startup.run(installation, load, hasExited);
+  return service;
 });
