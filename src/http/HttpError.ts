@@ -4,9 +4,9 @@ import * as Match from "effect/Match";
 import type * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import type { ProtocolError } from "../protocol/ProtocolError.ts";
-import * as Responses from "./Responses.ts";
+import * as Http from "./Http.ts";
 
-export type Reason =
+type Reason =
   | { readonly _tag: "TokenRequired" | "Container" | "OtherUser" | "UnknownUser" }
   | { readonly _tag: "ForeignOrigin" | "CrossSite" }
   | {
@@ -44,7 +44,7 @@ const protocolStatuses: Partial<Record<ProtocolError["reason"]["_tag"], number>>
 };
 
 // prettier-ignore
-const describe = Match.typeTags<Reason, [status: number, message: string, headers?: Responses.Headers]>()({
+const describe = Match.typeTags<Reason, [status: number, message: string, headers?: Http.Headers]>()({
   TokenRequired: () => [401, `This service requires its token. ${sendToken}; \`xcode-mcp-bridge connect\` sets that up.`, { "www-authenticate": "Bearer" }],
   Container: () => [401, `This connection comes from a container or a virtual machine, which needs the token. ${sendToken}.`, { "www-authenticate": "Bearer" }],
   OtherUser: () => [403, `This service admits only processes of the user who runs it. ${sendToken} to get in as another.`],
@@ -67,7 +67,7 @@ const describe = Match.typeTags<Reason, [status: number, message: string, header
 });
 
 /** Always a JSON-RPC error: MCP clients show it, and any other body for an OAuth probe confuses them. */
-export const toResponse = ({ reason }: HttpError): Responses.Response => {
+export const toResponse = ({ reason }: HttpError): Http.Response => {
   const [status, message, headers] = describe(reason);
   const body =
     reason._tag === "Protocol"
@@ -76,5 +76,5 @@ export const toResponse = ({ reason }: HttpError): Responses.Response => {
           JsonRpc.nullId,
           JsonRpc.failure(JsonRpc.Code.invalidRequest, message),
         );
-  return Responses.json(body, status, headers);
+  return Http.json(body, status, headers);
 };

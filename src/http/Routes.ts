@@ -1,27 +1,23 @@
-/** Takes each request past the guard and the access check to its route. */
+/** Takes each request through the gate to its route. */
 import * as Effect from "effect/Effect";
-import type * as Scope from "effect/Scope";
 import { HttpServerRequest } from "effect/http/HttpServerRequest";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
+import type * as Scope from "effect/Scope";
 import type { Settings } from "../config/Settings.ts";
 import type { Token } from "../config/Token.ts";
 import type { McpServer } from "../server/McpServer.ts";
 import { Servers } from "../server/Servers.ts";
-import * as Control from "./admin/Control.ts";
-import * as Health from "./admin/Health.ts";
-import * as Page from "./admin/Page.ts";
-import * as Access from "./auth/Access.ts";
-import * as Guard from "./auth/Guard.ts";
+import * as AdminRoutes from "./admin/AdminRoutes.ts";
+import * as Gate from "./auth/Gate.ts";
+import * as Http from "./Http.ts";
 import { HttpError, toResponse } from "./HttpError.ts";
-import { fromEffectRequest, type Request } from "./Request.ts";
-import * as Responses from "./Responses.ts";
-import type { Backlogs } from "./transport/Backlogs.ts";
+import type { Backlogs } from "./transport/OpenResponses.ts";
 import type { Resumption } from "./transport/Resumption.ts";
 import * as Sse from "./transport/Sse.ts";
 import * as Streamable from "./transport/Streamable.ts";
 
-type Outcome = Effect.Effect<Responses.Response, HttpError, Scope.Scope | Resumption | Backlogs>;
-type Handler = (server: McpServer, request: Request) => Outcome;
+type Outcome = Effect.Effect<Http.Response, HttpError, Scope.Scope | Resumption | Backlogs>;
+type Handler = (server: McpServer, request: Http.Request) => Outcome;
 
 /** Several clients POST to an SSE URL first, and then carry on there as at `/mcp`. */
 const getAtSse: Handler = (server, request) =>
@@ -42,15 +38,14 @@ const notAllowed = (allow: string) =>
 
 export const make = Effect.fnUntraced(function* (settings: Settings, token: Token) {
   const servers = yield* Servers;
-  const access = yield* Access.make(settings, token);
-  const guard = Guard.make(settings, access.hasToken);
-  const health = Health.make(settings, token);
-  const controls = new Map([...Page.routes(), ...(yield* Control.make(settings))]);
+  const gate = yield* Gate.make(settings, token);
+  const health = AdminRoutes.health(settings, token);
+  const controls = yield* AdminRoutes.make(settings);
 
-  const toServer = (request: Request, name: string | undefined, endpoint: string): Outcome => {
+  const toServer = (request: Http.Request, name: string | undefined, endpoint: string): Outcome => {
     const server = servers.get(name);
     if (server === undefined) {
-      return Effect.andThen(access.admit(request, false), Control.unknownServer(servers));
+      return Effect.andThen(gate.admit(request, false), AdminRoutes.unknownServer(servers));
     }
     if (endpoint === "healthz") return health(server, request);
 
@@ -60,14 +55,14 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
 
     const sessionId = request.headers[Streamable.sessionHeader] ?? Sse.sessionIdOf(request);
     const hasSession = sessionId !== undefined && server.sessions.get(sessionId) !== undefined;
-    return Effect.flatMapEager(access.admit(request, hasSession), () => handle(server, request));
+    return Effect.flatMap(gate.admit(request, hasSession), () => handle(server, request));
   };
 
-  const route = (request: Request): Outcome => {
-    const error = guard.check(request);
+  const route = (request: Http.Request): Outcome => {
+    const error = gate.checkSite(request);
     if (error !== undefined) return Effect.fail(error);
     if ("access-control-request-method" in request.headers && request.method === "OPTIONS") {
-      return Effect.succeed(Responses.noContent);
+      return Effect.succeed(Http.noContent);
     }
 
     const [, name, endpoint] = serverRoute.exec(request.url) ?? [];
@@ -76,16 +71,16 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     const control = controls.get(request.url.replace(/\?.*/, ""));
     if (control === undefined) return Effect.fail(new HttpError({ _tag: "NotFound" }));
     if (control.method !== request.method) return notAllowed(control.method);
-    const admit = control.isStatic ? access.admitToStatic(request) : access.admit(request, false);
+    const admit = control.isStatic ? gate.admitToStatic(request) : gate.admit(request, false);
     return admit.pipe(
       Effect.andThen(() => control.handle(request)),
-      Effect.map(HttpServerResponse.setHeaders(Page.protections)),
+      Effect.map(HttpServerResponse.setHeaders(AdminRoutes.protections)),
     );
   };
 
   return HttpServerRequest.use((wrapped) => {
-    const request = fromEffectRequest(wrapped, access);
-    const cors = guard.corsHeaders(request);
+    const request = Http.fromEffectRequest(wrapped, gate);
+    const cors = gate.corsHeaders(request);
     const response = Effect.catch(route(request), (error) => Effect.succeed(toResponse(error)));
     return cors === undefined
       ? response

@@ -6,8 +6,39 @@ import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { isIPv6, SocketAddress } from "node:net";
 import { endianness } from "node:os";
 import { basename } from "node:path";
-import * as ContainerRuntimes from "./ContainerRuntimes.ts";
 import * as Lsof from "./Lsof.ts";
+
+/**
+ * How the names of container runtimes start. They connect as the user, on behalf of a container or
+ * a virtual machine. Linux keeps 15 characters of a name, so none of these may be longer.
+ */
+const runtimePrefixes = [
+  // Docker Desktop: com.docker.backend, and before that com.docker.vpnkit.
+  "com.docker.",
+  "vpnkit",
+  // OrbStack Helper.
+  "OrbStack",
+  // Podman's machine.
+  "gvproxy",
+  "krunkit",
+  // Lima, and so Colima, Rancher Desktop and Finch.
+  "limactl",
+  "lima-driver-",
+  // QEMU, UTM and VirtualBox.
+  "qemu-",
+  "QEMULauncher",
+  "VBox",
+  "VirtualBoxVM",
+  // Rootless containers on Linux.
+  "slirp4netns",
+  "rootlesskit",
+];
+
+/** Two runtimes whose names are too short to match as prefixes. Each has variants, such as `pasta.avx2`. */
+const passt = /^(pasta|passt)(\.|$)/;
+
+const isRuntime = (processName: string): boolean =>
+  runtimePrefixes.some((prefix) => processName.startsWith(prefix)) || passt.test(processName);
 
 /** One open socket. A connection within this machine has two, each the reverse of the other. */
 export interface Row {
@@ -65,11 +96,11 @@ const namesOf = (pid: number) => {
   return [read("comm")?.trimEnd() ?? "", basename(read("cmdline")?.split("\0")[0] ?? "")];
 };
 
-/** Every connection needs this, so it reads the descriptors of no other process. */
+/** This runs for every connection, so it reads the descriptors of the runtimes alone. */
 const filesOfRuntimes = () =>
   new Set(
     allPids()
-      .filter((pid) => namesOf(pid).some(ContainerRuntimes.includes))
+      .filter((pid) => namesOf(pid).some(isRuntime))
       .flatMap(filesOf),
   );
 
@@ -122,7 +153,7 @@ const parseLsof = (output: string): ReadonlyArray<Row> =>
       from: lsofEndpoint(from),
       to: lsofEndpoint(to),
       uid: Number(uid),
-      isRuntime: ContainerRuntimes.includes(name),
+      isRuntime: isRuntime(name),
       findPid: () => parseInt(fields),
     }));
   });

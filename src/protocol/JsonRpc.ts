@@ -73,7 +73,7 @@ const isErrorObject = (json: Json.Json | undefined) =>
   Json.isString(Json.at(json, "message"));
 
 const Version = member(
-  (json) => json === '"2.0"' || Json.string(json) === "2.0",
+  (json) => Json.string(json) === "2.0",
   'a message is an object with "jsonrpc": "2.0"',
 );
 const idRule = '"id" must be a string or a number';

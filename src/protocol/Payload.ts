@@ -13,7 +13,7 @@ export type Payload =
 /** Each value takes a byte and a comma, so a shorter text cannot have too many. */
 const alwaysWithinLimitBytes = 2 * Limits.paramsValues;
 
-/** Values this near the top are taken apart, which costs many times their size. Deeper ones are only carried. */
+/** Counts only the top levels. We split those into Maps, at many times their size; deeper values stay text. */
 const hasTooManyValues = (json: Json.Json) =>
   Json.count(json, Json.isArray(json) ? 4 : 3) > Limits.paramsValues;
 

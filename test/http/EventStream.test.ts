@@ -2,8 +2,7 @@ import { expect, it } from "@effect/vitest";
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import * as TestClock from "effect/testing/TestClock";
-import * as Backlogs from "../../src/http/transport/Backlogs.ts";
-import * as EventStream from "../../src/http/transport/EventStream.ts";
+import * as OpenResponses from "../../src/http/transport/OpenResponses.ts";
 import * as Limits from "../../src/protocol/Limits.ts";
 
 /** Stands for the connection, which is only ever touched to drop it. */
@@ -16,28 +15,28 @@ const bodyOf = ({ response }) => response.body.stream.pipe(Stream.decodeText(), 
 
 it.effect("sends a comment at once and every 15 s", () =>
   Effect.gen(function* () {
-    const events = yield* EventStream.events(makeRequest());
+    const events = yield* OpenResponses.events(makeRequest());
     yield* TestClock.adjust("44 seconds");
     events.send("{}", "7");
     events.end();
     expect(yield* bodyOf(events)).toBe(":\n\n:\n\n:\n\nid: 7\nevent: message\ndata: {}\n\n");
-  }).pipe(Effect.provide(Backlogs.layer)),
+  }).pipe(Effect.provide(OpenResponses.layer)),
 );
 
 it.effect("keeps slow JSON warm with white space", () =>
   Effect.gen(function* () {
-    const body = yield* EventStream.slowJson(makeRequest());
+    const body = yield* OpenResponses.slowJson(makeRequest());
     yield* TestClock.adjust("30 seconds");
     body.send("{}");
     body.end();
     expect(yield* bodyOf(body)).toBe("   {}");
-  }).pipe(Effect.provide(Backlogs.layer)),
+  }).pipe(Effect.provide(OpenResponses.layer)),
 );
 
 it.effect("drops a client for a backlog, but not for one large message", () =>
   Effect.gen(function* () {
     const request = makeRequest();
-    const events = yield* EventStream.events(request);
+    const events = yield* OpenResponses.events(request);
     const large = "x".repeat(Limits.clientBacklogBytes + 1);
 
     events.send(large);
@@ -46,7 +45,7 @@ it.effect("drops a client for a backlog, but not for one large message", () =>
     events.send(large);
     events.send("{}");
     expect(request.incoming.socket.isDestroyed).toBe(true);
-  }).pipe(Effect.provide(Backlogs.layer)),
+  }).pipe(Effect.provide(OpenResponses.layer)),
 );
 
 it.effect(
@@ -56,7 +55,7 @@ it.effect(
       const message = "x".repeat(Limits.clientBacklogBytes / 2 - 100);
       const open = Effect.gen(function* () {
         const request = makeRequest();
-        const events = yield* EventStream.events(request);
+        const events = yield* OpenResponses.events(request);
         events.send(message);
         yield* TestClock.adjust("1 second");
         return { socket: request.incoming.socket, body: events.response.body.stream };
@@ -68,5 +67,5 @@ it.effect(
       yield* TestClock.adjust("10 seconds");
       const dropped = [slow, ...stalled].map(({ socket }) => socket.isDestroyed);
       expect(dropped).toEqual([false, true, false, false, false]);
-    }).pipe(Effect.provide(Backlogs.layer)),
+    }).pipe(Effect.provide(OpenResponses.layer)),
 );

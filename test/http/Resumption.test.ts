@@ -1,8 +1,8 @@
 import { expect, it } from "@effect/vitest";
 import * as Effect from "effect/Effect";
 import * as TestClock from "effect/testing/TestClock";
-import { ReplyStream } from "../../src/http/transport/ReplyStream.ts";
 import * as Resumption from "../../src/http/transport/Resumption.ts";
+import { ReplyStream } from "../../src/http/transport/Resumption.ts";
 import * as Limits from "../../src/protocol/Limits.ts";
 import { newSession } from "../server/inMemory.ts";
 

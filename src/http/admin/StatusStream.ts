@@ -1,8 +1,8 @@
 /**
  * The status as server-sent events, one for each change.
  *
- * It looks instead of being told, so calls do no work for it. It looks only when its reader
- * is ready for more, so a stalled one has nothing queued and resumes with the present.
+ * The status is polled, so calls do no work for this stream. Polling happens only when the reader
+ * asks for more, so nothing queues up for a stalled reader, and it resumes with the current status.
  */
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
@@ -17,9 +17,10 @@ const lookInterval = "250 millis";
 const heartbeatInterval = "5 seconds";
 
 export const make = Effect.fnUntraced(function* (status: Effect.Effect<Status>) {
-  const serialized = Effect.map(status, ({ now, ...rest }) => ({
-    now,
-    content: JSON.stringify(rest),
+  const serialized = Effect.map(status, (current) => ({
+    event: `data: ${JSON.stringify(current)}\n\n`,
+    // The time always differs, and is no change.
+    content: JSON.stringify({ ...current, now: undefined }),
   }));
   const look = yield* AwakeClock.cached(serialized, () => lookInterval);
   let streamCount = 0;
@@ -27,10 +28,10 @@ export const make = Effect.fnUntraced(function* (status: Effect.Effect<Status>) 
   const events = () => {
     let sent: string | undefined;
     const nextChange = Effect.gen(function* () {
-      let { now, content } = yield* look;
-      while (content === sent) ({ now, content } = yield* Effect.delay(look, lookInterval));
+      let { event, content } = yield* look;
+      while (content === sent) ({ event, content } = yield* Effect.delay(look, lookInterval));
       sent = content;
-      return `data: {"now":${now},${content.slice(1)}\n\n`;
+      return event;
     });
     return Stream.fromEffectRepeat(
       Effect.timeoutOrElse(nextChange, {

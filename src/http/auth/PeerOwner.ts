@@ -10,8 +10,8 @@ import { Observations } from "../../platform/Observations.ts";
 import * as Process from "../../platform/Process.ts";
 import * as SocketTable from "../../platform/SocketTable.ts";
 
-/** A container runtime runs as our user, but whatever it runs is not that user. */
-export type Verdict = "same-user" | "container" | "other-user" | "unknown";
+/** A container runtime runs as our user, but we do not trust what it runs as we trust that user. */
+type Verdict = "same-user" | "container" | "other-user" | "unknown";
 
 export interface PeerOwner {
   readonly check: (socket: Socket) => Effect.Effect<Verdict>;
@@ -64,8 +64,8 @@ export const make = Effect.fnUntraced(function* <R>(
   const { note } = yield* Observations;
   const waiting = yield* Queue.bounded<Lookup>(maxWaiting);
 
-  // A reading of the table answers only the lookups from before it began, because a port
-  // may have had another owner until then.
+  // Takes the lookups first, and reads the table afterwards. In a table older than the
+  // connection, its port might belong to someone else.
   const answerWaiting = Effect.gen(function* () {
     const lookups = yield* Queue.takeAll(waiting);
     const rows = yield* read(new Set(lookups.map(({ port }) => port))).pipe(

@@ -9,33 +9,31 @@ import * as Mcp from "../../protocol/Mcp.ts";
 import type { Payload } from "../../protocol/Payload.ts";
 import type { McpServer } from "../../server/McpServer.ts";
 import type { Client } from "../../server/session/Client.ts";
-import type { Request } from "../Request.ts";
-import * as Responses from "../Responses.ts";
-import { Backlogs, pieceBytes } from "./Backlogs.ts";
-import * as EventStream from "./EventStream.ts";
+import * as Http from "../Http.ts";
 import * as ModernHeaders from "./ModernHeaders.ts";
-import { type Place, ReplyStream } from "./ReplyStream.ts";
-import { eventId, type Resumed, Resumption } from "./Resumption.ts";
+import * as OpenResponses from "./OpenResponses.ts";
+import { Backlogs, pieceBytes } from "./OpenResponses.ts";
+import { eventId, type Place, ReplyStream, type Resumed, Resumption } from "./Resumption.ts";
 
 /** How long the headers wait for a reply that could still go out as plain JSON. */
 const holdForEventsMillis = 2_000;
 const holdForJsonMillis = 15_000;
 
 /** A wildcard does not count as asking for events, so that `curl` gets something for `jq`. */
-const formatsOf = (request: Request, payload: Payload) => {
+const formatsOf = (request: Http.Request, payload: Payload) => {
   const accept = request.headers.accept?.toLowerCase() ?? "";
   const isListen = payload._tag === "Request" && payload.method === "subscriptions/listen";
   const events = isListen || accept.includes("text/event-stream");
   return { events, json: !events || /application\/json|\*\/\*/.test(accept) };
 };
 
-const sendJson = (request: Request, body: Json.Json, status: number) =>
+const sendJson = (request: Http.Request, body: Json.Json, status: number) =>
   body.length <= pieceBytes
-    ? Effect.succeed(Responses.json(body, status))
+    ? Effect.succeed(Http.json(body, status))
     : sendLargeJson(request, body, status);
 
 const sendLargeJson = Effect.fnUntraced(function* (
-  request: Request,
+  request: Http.Request,
   body: Json.Json,
   status: number,
 ) {
@@ -47,11 +45,11 @@ const sendLargeJson = Effect.fnUntraced(function* (
 });
 
 const streamOnce = Effect.fnUntraced(function* (
-  request: Request,
+  request: Http.Request,
   stream: ReplyStream,
   asEvents: boolean,
 ) {
-  const { response, send, end } = yield* (asEvents ? EventStream.events : EventStream.slowJson)(
+  const { response, send, end } = yield* (asEvents ? OpenResponses.events : OpenResponses.slowJson)(
     request,
   );
   stream.attach({ send: (message) => send(message), end }, 0);
@@ -60,17 +58,17 @@ const streamOnce = Effect.fnUntraced(function* (
 
 /** Streams what follows `sequence`, as events with ids. */
 export const streamResumable = Effect.fnUntraced(function* (
-  request: Request,
+  request: Http.Request,
   client: Client,
   { key, stream, sequence }: Resumed,
 ) {
-  const events = yield* EventStream.events(request);
+  const events = yield* OpenResponses.events(request);
   const send = (message: Json.Json | "", at: Place) => {
     stream.isResumable = true;
     events.send(message, eventId(key, at));
   };
-  // Also on a resumed stream, since the official clients forget the id that they came back with.
-  // Clients of earlier revisions choke on an event with no data.
+  // An empty event gives the client an id to resume from. A resumed stream needs one too, as the
+  // official clients forget the id that they came back with. Earlier revisions reject empty events.
   if (client.revision >= "2025-11-25") send("", sequence);
 
   const detach = stream.attach({ send, end: events.end }, sequence);
@@ -78,7 +76,7 @@ export const streamResumable = Effect.fnUntraced(function* (
   return events.response;
 });
 
-/** Waits until there is something to send. It uses a bare timer, because `Effect.timeout` costs each call two fibers. */
+/** Waits until there is something to send. It uses a bare timer, because `Effect.timeout` adds a seventh to a call's CPU. */
 const awaitStart = (stream: ReplyStream, holdMillis: number) =>
   Effect.callback<void>((resume) => {
     const stopWaiting = () => {
@@ -104,17 +102,15 @@ const cancelled = (requestId = JsonRpc.nullId) =>
 
 export const deliver = (
   server: McpServer,
-  request: Request,
+  request: Http.Request,
   client: Client,
   payload: Payload,
-): Effect.Effect<Responses.Response, never, Scope.Scope | Resumption | Backlogs> => {
+): Effect.Effect<Http.Response, never, Scope.Scope | Resumption | Backlogs> => {
   const formats = formatsOf(request, payload);
   const requestId = payload._tag === "Request" ? payload.id : undefined;
   const stream = new ReplyStream();
 
-  const asJson = ():
-    | Effect.Effect<Responses.Response, never, Scope.Scope | Backlogs>
-    | undefined => {
+  const asJson = (): Effect.Effect<Http.Response, never, Scope.Scope | Backlogs> | undefined => {
     if (!stream.isPlain || stream.reply === undefined) return undefined;
     const status =
       client.revision === Mcp.modernRevision ? ModernHeaders.statusOf(stream.reply) : 200;

@@ -7,7 +7,7 @@ import * as Mcp from "../../protocol/Mcp.ts";
 import * as Modern from "../../protocol/Modern.ts";
 import * as Payload from "../../protocol/Payload.ts";
 import { ProtocolError } from "../../protocol/ProtocolError.ts";
-import type { Request } from "../Request.ts";
+import type { Request } from "../Http.ts";
 
 type Headers = Request["headers"];
 

@@ -1,4 +1,4 @@
-/** Response streams that a session can pick up again with `Last-Event-ID`. */
+/** The messages owed to each POST, and how a session picks them up again with `Last-Event-ID`. */
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
@@ -8,7 +8,115 @@ import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Limits from "../../protocol/Limits.ts";
 import type { Client } from "../../server/session/Client.ts";
-import { type Place, ReplyStream } from "./ReplyStream.ts";
+
+/** Messages are counted from 1. The reply comes after them all. */
+export type Place = number | "reply";
+
+interface Reader {
+  readonly send: (message: Json.Json, at: Place) => void;
+  readonly end: () => void;
+}
+
+/** Progress, logs and questions that are kept for a reader who comes back. The reply always is. */
+const keptMessages = 100;
+const keptBytes = 1024 * 1024;
+
+/** Everything owed to one POST, numbered, so that it can go out as JSON, as events, or again after a drop. */
+export class ReplyStream {
+  /** Undefined until the end, and after it when the client cancelled. */
+  reply: Json.Json | undefined;
+  isEnded = false;
+  /** Whether the client was given an id to come back with. */
+  isResumable = false;
+  /** Whether a reader may come back for it. If not, the reply is let go once it has been sent. */
+  isKept = false;
+  /** Called when there is something to send: a message, or the end. */
+  onStart: (() => void) | undefined;
+  onEnd: (() => void) | undefined;
+
+  private kept: Array<Json.Json> = [];
+  private keptSize = 0;
+  private count = 0;
+  private reader: Reader | undefined;
+  private hasBeenRead = false;
+  private isAbandoned = false;
+
+  /** Whether the reply is all there is. */
+  get isPlain(): boolean {
+    return this.isEnded && this.count === 0;
+  }
+
+  get hasStarted(): boolean {
+    return this.isEnded || this.count > 0;
+  }
+
+  get size(): number {
+    return this.keptSize + (this.reply?.length ?? 0);
+  }
+
+  hasNothingAfter(sequence: number): boolean {
+    return this.isEnded && this.reply === undefined && sequence >= this.count;
+  }
+
+  /** False when the message could never reach the client this way. */
+  push(message: Json.Json): boolean {
+    if (this.isEnded || this.isAbandoned) return false;
+    this.count++;
+    this.kept.push(message);
+    this.keptSize += message.length;
+    if (this.hasBeenRead) this.trim();
+    this.reader?.send(message, this.count);
+    this.onStart?.();
+    return true;
+  }
+
+  end(reply: Json.Json | undefined): void {
+    this.reply = reply;
+    this.isEnded = true;
+    this.finishReader();
+    this.onEnd?.();
+    this.onStart?.();
+  }
+
+  /** Sends what follows `sequence`, and then whatever comes. Gives back the function that detaches. */
+  attach(reader: Reader, sequence: number): () => void {
+    this.reader?.end();
+    this.reader = reader;
+    this.hasBeenRead = true;
+    const first = this.count - this.kept.length + 1;
+    for (const [offset, message] of this.kept.entries()) {
+      if (first + offset > sequence) reader.send(message, first + offset);
+    }
+    if (this.isEnded) this.finishReader();
+    return () => {
+      if (this.reader === reader) this.reader = undefined;
+    };
+  }
+
+  /** Copies the messages for keeping. They hold slices of their request, such as its id, which would keep all of it in memory. */
+  compact(): void {
+    this.kept = this.kept.map(Json.copy);
+    this.reply &&= Json.copy(this.reply);
+  }
+
+  /** The POST's own connection has closed. */
+  hangUp(): void {
+    this.isAbandoned = !this.isResumable;
+  }
+
+  private finishReader(): void {
+    if (this.reader === undefined) return;
+    if (this.reply !== undefined) this.reader.send(this.reply, "reply");
+    this.reader.end();
+    if (!this.isKept) this.reply = undefined;
+  }
+
+  private trim(): void {
+    while (this.kept.length > keptMessages || (this.kept.length > 1 && this.keptSize > keptBytes)) {
+      this.keptSize -= this.kept.shift()?.length ?? 0;
+    }
+  }
+}
 
 const keptMillis = 10 * 60_000;
 const keptStreams = 10_000;
@@ -57,12 +165,9 @@ const make = Effect.gen(function* () {
   const streams = new Map<string, { readonly client: Client; readonly stream: ReplyStream }>();
   /** Oldest first. Streams that are still running are bounded by the calls in flight. */
   const ended = new Map<string, { readonly at: number; readonly size: number }>();
-  const keysByClient = new WeakMap<Client, Set<string>>();
   let endedBytes = 0;
 
   const drop = (key: string) => {
-    const client = streams.get(key)?.client;
-    if (client !== undefined) keysByClient.get(client)?.delete(key);
     endedBytes -= ended.get(key)?.size ?? 0;
     ended.delete(key);
     streams.delete(key);
@@ -82,7 +187,6 @@ const make = Effect.gen(function* () {
     const key = `${randomBytes(9).toString("base64url")}.${Json.toBytes(request).toString("base64url")}`;
     stream.isKept = true;
     streams.set(key, { client, stream });
-    keysByClient.set(client, (keysByClient.get(client) ?? new Set()).add(key));
     stream.onEnd = () => {
       // One that is too large would push out every other stream, and then itself.
       if (!streams.has(key) || stream.size > Limits.resumeBytes) return drop(key);
@@ -107,7 +211,9 @@ const make = Effect.gen(function* () {
       : endedWith(key, lostReply(request));
   };
 
-  const forget = (client: Client) => keysByClient.get(client)?.forEach(drop);
+  const forget = (client: Client) => {
+    for (const [key, kept] of streams) if (kept.client === client) drop(key);
+  };
 
   return { keep, find, forget };
 });

@@ -8,32 +8,31 @@ import * as Mcp from "../../protocol/Mcp.ts";
 import * as Payload from "../../protocol/Payload.ts";
 import { ProtocolError } from "../../protocol/ProtocolError.ts";
 import type { McpServer } from "../../server/McpServer.ts";
+import * as Http from "../Http.ts";
 import { fromProtocol, HttpError } from "../HttpError.ts";
-import { queryParameter, type Request } from "../Request.ts";
-import * as Responses from "../Responses.ts";
-import * as Body from "./Body.ts";
-import { legacyRevisionOf, profileOf } from "./ClientProfile.ts";
-import * as EventStream from "./EventStream.ts";
+import { legacyRevisionOf, profileOf } from "./McpRequest.ts";
+import * as McpRequest from "./McpRequest.ts";
+import * as OpenResponses from "./OpenResponses.ts";
 
 /** As `open` wrote it into the endpoint, so it needs no decoding. */
-export const sessionIdOf = ({ url }: Request) => /[?&]sessionId=([\w-]+)/.exec(url)?.[1];
+export const sessionIdOf = ({ url }: Http.Request) => /[?&]sessionId=([\w-]+)/.exec(url)?.[1];
 
-export const open = Effect.fnUntraced(function* (server: McpServer, request: Request) {
-  if (server.isStopping()) return EventStream.comeBackLater;
-  const transport = queryParameter(request, "via") === "stdio" ? "stdio" : "sse";
+export const open = Effect.fnUntraced(function* (server: McpServer, request: Http.Request) {
+  if (server.isStopping()) return OpenResponses.comeBackLater;
+  const transport = Http.queryParameter(request, "via") === "stdio" ? "stdio" : "sse";
   const { id, client } = yield* Effect.acquireRelease(
     Effect.mapError(server.sessions.open(profileOf(request, transport)), fromProtocol),
     ({ client }) => server.sessions.end(client),
   );
   // The endpoint names the server even for the default one, because a reload can change the default.
   const endpoint = `/${server.spec.name}/messages?sessionId=${id}`;
-  const events = yield* EventStream.events(request, `event: endpoint\ndata: ${endpoint}\n\n`);
+  const events = yield* OpenResponses.events(request, `event: endpoint\ndata: ${endpoint}\n\n`);
   client.streams.attach(events);
   return events.response;
 });
 
-export const post = Effect.fnUntraced(function* (server: McpServer, request: Request) {
-  const payload = yield* Body.read(request);
+export const post = Effect.fnUntraced(function* (server: McpServer, request: Http.Request) {
+  const payload = yield* McpRequest.readBody(request);
   const client = server.sessions.get(sessionIdOf(request) ?? "");
   if (client === undefined || client.transport === "http") {
     return yield* new HttpError({ _tag: "UnknownSession" });
@@ -51,7 +50,7 @@ export const post = Effect.fnUntraced(function* (server: McpServer, request: Req
   const send = (message: Json.Json) => client.streams.send(message);
   const answer = server.answer(payload, { client, credential: request.credential, send });
   yield* client.fork(Effect.map(answer, (response) => response && send(response)));
-  // Lets the requests that came together leave for the server first, which then works while the client reads this.
+  // Lets the request reach the child before we write the 202, so that the child and the client work at once.
   yield* Effect.yieldNow;
-  return Responses.accepted;
+  return Http.accepted;
 });

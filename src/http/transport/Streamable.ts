@@ -6,14 +6,13 @@ import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Payload from "../../protocol/Payload.ts";
 import type { ProtocolError } from "../../protocol/ProtocolError.ts";
 import type { McpServer } from "../../server/McpServer.ts";
+import * as Http from "../Http.ts";
 import { fromProtocol, HttpError } from "../HttpError.ts";
-import type { Request } from "../Request.ts";
-import * as Responses from "../Responses.ts";
-import * as Body from "./Body.ts";
-import { isFromCommand, profileOf } from "./ClientProfile.ts";
 import { deliver, streamResumable } from "./Delivery.ts";
-import * as EventStream from "./EventStream.ts";
+import * as McpRequest from "./McpRequest.ts";
+import { isFromCommand, profileOf } from "./McpRequest.ts";
 import * as ModernHeaders from "./ModernHeaders.ts";
+import * as OpenResponses from "./OpenResponses.ts";
 import { Resumption } from "./Resumption.ts";
 
 export const sessionHeader = "mcp-session-id";
@@ -28,7 +27,7 @@ const findSession = (server: McpServer, id: string) =>
   });
 
 /** The client lives in the POST's own scope, so hanging up cancels its call. */
-const sessionless = (server: McpServer, request: Request) =>
+const sessionless = (server: McpServer, request: Http.Request) =>
   server.sessions.sessionless(profileOf(request, "http"));
 
 const refuse = (error: ProtocolError | undefined, id?: Json.Json) =>
@@ -37,7 +36,7 @@ const refuse = (error: ProtocolError | undefined, id?: Json.Json) =>
 /** A new session, even when a stale id comes with the request. */
 const initialize = Effect.fnUntraced(function* (
   server: McpServer,
-  request: Request,
+  request: Http.Request,
   message: JsonRpc.Request,
 ) {
   const { id, client } = yield* server.sessions
@@ -52,7 +51,7 @@ const initialize = Effect.fnUntraced(function* (
 
 const postModern = Effect.fnUntraced(function* (
   server: McpServer,
-  request: Request,
+  request: Http.Request,
   payload: Payload.Payload,
 ) {
   if (payload._tag === "Request") {
@@ -65,12 +64,12 @@ const postModern = Effect.fnUntraced(function* (
   yield* refuse(ModernHeaders.checkRevision(request.headers));
   // With no session, we cannot tell whose request a cancellation means, so notifications are dropped.
   return payload._tag === "Notification"
-    ? Responses.accepted
+    ? Http.accepted
     : yield* new HttpError({ _tag: "NotARequest" });
 });
 
-export const post = Effect.fnUntraced(function* (server: McpServer, request: Request) {
-  const payload = yield* Body.read(request);
+export const post = Effect.fnUntraced(function* (server: McpServer, request: Http.Request) {
+  const payload = yield* McpRequest.readBody(request);
   if (ModernHeaders.isModern(request.headers, payload)) {
     return yield* postModern(server, request, payload);
   }
@@ -86,31 +85,31 @@ export const post = Effect.fnUntraced(function* (server: McpServer, request: Req
   if (Payload.expectsReply(payload)) return yield* deliver(server, request, client, payload);
 
   yield* server.answer(payload, { client, credential: request.credential, send: () => false });
-  return Responses.accepted;
+  return Http.accepted;
 });
 
-const requireSession = Effect.fnUntraced(function* (server: McpServer, { headers }: Request) {
+const requireSession = Effect.fnUntraced(function* (server: McpServer, { headers }: Http.Request) {
   const id = headers[sessionHeader];
   if (id === undefined) return yield* new HttpError({ _tag: "NeedsSession" });
   yield* refuse(ModernHeaders.checkRevision(headers));
   return yield* findSession(server, id);
 });
 
-export const get = Effect.fnUntraced(function* (server: McpServer, request: Request) {
+export const get = Effect.fnUntraced(function* (server: McpServer, request: Http.Request) {
   const client = yield* requireSession(server, request);
 
   const resumed = (yield* Resumption).find(client, request.headers["last-event-id"] ?? "");
-  if (resumed?.stream.hasNothingAfter(resumed.sequence)) return Responses.noContent;
+  if (resumed?.stream.hasNothingAfter(resumed.sequence)) return Http.noContent;
   if (resumed !== undefined) return yield* streamResumable(request, client, resumed);
-  if (server.isStopping()) return EventStream.comeBackLater;
+  if (server.isStopping()) return OpenResponses.comeBackLater;
 
-  const events = yield* EventStream.events(request);
+  const events = yield* OpenResponses.events(request);
   const detach = client.streams.attach(events);
   yield* Effect.addFinalizer(() => Effect.sync(detach));
   return events.response;
 });
 
-export const remove = Effect.fnUntraced(function* (server: McpServer, request: Request) {
+export const remove = Effect.fnUntraced(function* (server: McpServer, request: Http.Request) {
   const client = yield* requireSession(server, request);
   yield* server.sessions.end(client);
   (yield* Resumption).forget(client);

@@ -1,7 +1,11 @@
-/** What clients have yet to read. Writing never waits for a client, so one that falls too far behind is dropped. */
+/**
+ * Responses that stay open, and what their clients have yet to read.
+ * Writing never waits for a client, so one that falls too far behind is dropped.
+ */
 import type * as Cause from "effect/Cause";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
+import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import * as Latch from "effect/Latch";
 import * as Layer from "effect/Layer";
 import * as Queue from "effect/Queue";
@@ -9,10 +13,10 @@ import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
 import * as Json from "../../protocol/Json.ts";
 import * as Limits from "../../protocol/Limits.ts";
-import type { Request } from "../Request.ts";
+import type { Request } from "../Http.ts";
 
 /** The body of one response. */
-export interface Backlog {
+interface Backlog {
   readonly write: (text: string) => void;
   readonly end: () => void;
   readonly chunks: Stream.Stream<Uint8Array>;
@@ -28,7 +32,10 @@ export const Backlogs = Context.Service<Backlogs>("xcode-mcp-bridge/Backlogs");
 export const pieceBytes = 256 * 1024;
 const stalledAfterSeconds = 3;
 
-/** Text sits on the heap, so only one message at a time stays text. That saves a large one a copy. */
+/**
+ * A message waits as a Buffer, off the heap. When no client is behind it stays text and is converted
+ * piece by piece, which saves a second copy of a large result.
+ */
 type Unread = Buffer | string;
 
 const bytesOf = (unread: Unread, start?: number, end?: number) =>
@@ -40,7 +47,10 @@ interface Reader {
   secondsWithoutReading: number;
 }
 
-/** Drops the readers that stalled first. The largest backlog is not counted, since one reply may be that large. */
+/**
+ * Runs each second. If the stalled readers together hold too much, drops those that stalled longest ago.
+ * The largest backlog is left out of the sum, since a single reply may be that large.
+ */
 const dropStalled = (readers: ReadonlySet<Reader>) => {
   const stalled = [...readers]
     .filter((reader) => ++reader.secondsWithoutReading >= stalledAfterSeconds)
@@ -130,3 +140,48 @@ const make = Effect.gen(function* () {
 });
 
 export const layer = Layer.effect(Backlogs, make);
+
+/** Node's `fetch` gives up on a body that is silent for five minutes, and some proxies much sooner. */
+const keepWarmInterval = "15 seconds";
+
+/** `filler` is text that the client ignores. The headers leave with the first write. */
+const keptWarm = Effect.fnUntraced(function* (
+  request: Request,
+  contentType: string,
+  filler: string,
+) {
+  const { write, end, chunks } = yield* (yield* Backlogs).open(request);
+  yield* Effect.sync(() => write(filler)).pipe(
+    Effect.delay(keepWarmInterval),
+    Effect.forever,
+    Effect.forkScoped,
+  );
+  const response = HttpServerResponse.stream(chunks, {
+    contentType,
+    headers: { "cache-control": "no-cache, no-transform", "x-accel-buffering": "no" },
+  });
+  return { response, write, end };
+});
+
+const comment = ":\n\n";
+
+/** Server-sent events. Open for as long as the request's scope. */
+export const events = Effect.fnUntraced(function* (request: Request, firstEvent = comment) {
+  const { response, write, end } = yield* keptWarm(request, "text/event-stream", comment);
+  write(firstEvent);
+
+  /** A `Json` has no line breaks, so it is one `data` line. With no message, the event only sets the id. */
+  const send = (message: Json.Json | "", id?: string) =>
+    write(`${id === undefined ? "" : `id: ${id}\n`}event: message\ndata: ${message}\n\n`);
+  return { response, send, end };
+});
+
+/** A stream that ends at once, after which clients try again. An error status makes them give up. */
+export const comeBackLater = HttpServerResponse.text(comment, { contentType: "text/event-stream" });
+
+/** One JSON value that is slow to come, for a client that takes no events. White space keeps it warm. */
+export const slowJson = Effect.fnUntraced(function* (request: Request) {
+  const { response, write, end } = yield* keptWarm(request, "application/json", " ");
+  write(" ");
+  return { response, send: write, end };
+});

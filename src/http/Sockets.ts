@@ -3,13 +3,13 @@ import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer";
 import * as Data from "effect/Data";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
-import type * as Scope from "effect/Scope";
 import type { HttpServerRequest } from "effect/http/HttpServerRequest";
+import type * as Scope from "effect/Scope";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { bindHost, defaultHost, type Settings } from "../config/Settings.ts";
-import type { Response } from "./Responses.ts";
-import type { Backlogs } from "./transport/Backlogs.ts";
+import type { Response } from "./Http.ts";
+import type { Backlogs } from "./transport/OpenResponses.ts";
 import type { Resumption } from "./transport/Resumption.ts";
 
 type Routes = Effect.Effect<
@@ -34,7 +34,7 @@ const closeWithSocket = ({ socket }: IncomingMessage, response: ServerResponse) 
   const queued = pipelined.get(socket) ?? new Set();
   if (!pipelined.has(socket)) {
     pipelined.set(socket, queued);
-    // Ahead of Node's own listener, or cancelling the running call would give a queued one its turn.
+    // Runs before Node's own listener. That one cancels the running call, which would let a queued call start.
     socket.prependOnceListener("close", () =>
       queued.forEach((each) => each.destroy().emit("close")),
     );

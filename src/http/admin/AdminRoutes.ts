@@ -1,11 +1,20 @@
-/** What the user can see and do about the service as a whole. */
+/** The routes beside MCP: the status and its page, the user's controls, and `/healthz`. */
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
-import * as Scope from "effect/Scope";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
+import * as Scope from "effect/Scope";
+import files from "virtual:page-files";
 import * as ServerIdentity from "../../config/clients/ServerIdentity.ts";
-import { needsToken, originOf, type Settings } from "../../config/Settings.ts";
+import {
+  bindHost,
+  defaultHost,
+  needsToken,
+  originOf,
+  type Settings,
+} from "../../config/Settings.ts";
+import * as Token from "../../config/Token.ts";
+import * as State from "../../contract/State.ts";
 import type { Status } from "../../contract/Status.ts";
 import { Observations } from "../../platform/Observations.ts";
 import * as Product from "../../platform/Product.ts";
@@ -15,24 +24,51 @@ import { drain } from "../../server/calls/Drain.ts";
 import * as Metrics from "../../server/calls/Metrics.ts";
 import type { McpServer } from "../../server/McpServer.ts";
 import { Servers } from "../../server/Servers.ts";
+import * as Http from "../Http.ts";
 import { HttpError } from "../HttpError.ts";
-import { queryParameter, type Request } from "../Request.ts";
-import * as Responses from "../Responses.ts";
 import * as StatusStream from "./StatusStream.ts";
 
-export interface Route {
+interface Route {
   readonly method: "GET" | "POST";
   /** The same for everyone: it shows and changes nothing of the user's. */
   readonly isStatic?: true;
-  readonly handle: (request: Request) => Effect.Effect<Responses.Response, HttpError, Scope.Scope>;
+  readonly handle: (request: Http.Request) => Effect.Effect<Http.Response, HttpError, Scope.Scope>;
 }
 
 export const unknownServer = (servers: Servers) =>
   new HttpError({ _tag: "UnknownServer", names: servers.all().map(({ spec }) => spec.name) });
 
-const done = (message: string) => Responses.json(Json.encode({ message }));
+const done = (message: string) => Http.json(Json.encode({ message }));
 
-const isNow = (request: Request) => queryParameter(request, "now") === "true";
+const contentPolicy = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+].join("; ");
+
+/** For the page, and for whatever else of ours a browser may be pointed at. */
+export const protections: Http.Headers = {
+  "content-security-policy": contentPolicy,
+  "cross-origin-opener-policy": "same-origin",
+  "x-content-type-options": "nosniff",
+  "x-frame-options": "DENY",
+  "cache-control": "no-store",
+};
+
+const pageFile = (name: keyof typeof files, type: string): Route => ({
+  method: "GET",
+  isStatic: true,
+  handle: () =>
+    Effect.succeed(HttpServerResponse.text(files[name], { contentType: `${type}; charset=utf-8` })),
+});
+
+const isNow = (request: Http.Request) => Http.queryParameter(request, "now") === "true";
 
 export const make = Effect.fnUntraced(function* (settings: Settings) {
   const servers = yield* Servers;
@@ -54,8 +90,8 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
     servers: servers.all().map((server) => statusOf(server, now)),
   }));
 
-  const reconnect = Effect.fnUntraced(function* (request: Request) {
-    const server = servers.get(queryParameter(request, "server"));
+  const reconnect = Effect.fnUntraced(function* (request: Http.Request) {
+    const server = servers.get(Http.queryParameter(request, "server"));
     if (server === undefined) return yield* unknownServer(servers);
     yield* drain(server.calls, isNow(request)).pipe(
       Effect.andThen(server.upstream.reconnect),
@@ -66,15 +102,15 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
     return done(`Reconnecting ${ServerIdentity.title(identity)}.`);
   });
 
-  const cancel = Effect.fnUntraced(function* (request: Request) {
-    const id = Number(queryParameter(request, "call"));
+  const cancel = Effect.fnUntraced(function* (request: Http.Request) {
+    const id = Number(Http.queryParameter(request, "call"));
     const [call] = servers.all().flatMap(({ calls }) => calls.active.get(id) ?? []);
     if (call === undefined) return yield* new HttpError({ _tag: "CallEnded" });
     Calls.cancel(call, "CancelledByUser");
     return done("Cancelled the call.");
   });
 
-  /** New calls stay refused for a little longer, in which the command that asked stops the service. */
+  /** Waits for the running calls. New ones stay refused for 10 s more, so that the caller has time to stop the service. */
   const drainAll = Effect.gen(function* () {
     const held = yield* Scope.fork(scope);
     const release = Scope.close(held, Exit.void);
@@ -88,13 +124,13 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
     return done("No call is running.");
   });
 
-  const reload = (request: Request) =>
+  const reload = (request: Http.Request) =>
     servers.reload(isNow(request)).pipe(
       Effect.map(done),
       Effect.mapError((error) => new HttpError({ _tag: "ConfigRefused", error })),
     );
 
-  const showStatus = Effect.map(status, (now) => Responses.json(Json.encode(now)));
+  const showStatus = Effect.map(status, (now) => Http.json(Json.encode(now)));
   const streamStatus = yield* StatusStream.make(status);
 
   const contentType = "text/plain; version=0.0.4; charset=utf-8";
@@ -104,9 +140,13 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
   );
 
   const { snapshot } = yield* Observations;
-  const showObservations = Effect.sync(() => Responses.json(Json.encode(snapshot())));
+  const showObservations = Effect.sync(() => Http.json(Json.encode(snapshot())));
 
   return new Map<string, Route>([
+    ["/", pageFile("index.html", "text/html")],
+    ["/assets/main.js", pageFile("main.js", "text/javascript")],
+    ["/assets/main.css", pageFile("main.css", "text/css")],
+    ["/assets/icon.svg", pageFile("icon.svg", "image/svg+xml")],
     ["/status", { method: "GET", handle: () => showStatus }],
     ["/status/events", { method: "GET", handle: () => streamStatus }],
     ["/metrics", { method: "GET", handle: () => showMetrics }],
@@ -117,3 +157,35 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
     ["/control/drain", { method: "POST", handle: () => drainAll }],
   ]);
 });
+
+/**
+ * A proof covers the port but not the address. If we are bound elsewhere, a stranger on the
+ * commands' default address could fetch our proof and pass it off as their own.
+ */
+const givesProof = (settings: Settings) =>
+  needsToken(settings) || bindHost(settings) === defaultHost;
+
+/** `/healthz`: whether a server really answers, and whether the listener is this service. */
+export const health = (settings: Settings, token: Token.Token) =>
+  Effect.fnUntraced(function* (server: McpServer, request: Http.Request) {
+    const challenge = request.headers[Product.challengeHeader];
+    const headers = {
+      "cache-control": "no-store",
+      [Product.versionHeader]: Product.version,
+      [Product.handOverHeader]: "asks",
+      [Product.pidHeader]: String(process.pid),
+      ...(challenge !== undefined &&
+        givesProof(settings) && {
+          [Product.proofHeader]: Token.proof(token, settings.port, challenge),
+        }),
+    };
+    if (request.method === "OPTIONS") return HttpServerResponse.empty({ status: 204, headers });
+
+    const state = yield* server.upstream.probe;
+    const isReady = state.name === "ready";
+    return HttpServerResponse.text(isReady ? "ok" : `${State.describe(state)}\n`, {
+      status: isReady ? 200 : 503,
+      headers,
+      contentType: "text/plain; charset=utf-8",
+    });
+  });
