@@ -92,7 +92,12 @@ describe("in the background", () => {
     const user = await makeUser();
     await user.run("start", "--port", user.port, "--log-level", "error");
     expect(await user.answering()).toBeGreaterThan(0);
-    expect((await user.run("logs")).stdout).not.toContain("INFO");
+    // At the default level the service would have logged that it listens.
+    expect(await user.run("logs")).toEqual({
+      status: 0,
+      stdout: "",
+      stderr: expect.stringContaining("Nothing has been logged"),
+    });
   });
 
   test("stop leaves alone a process that has since been given the recorded pid", async () => {

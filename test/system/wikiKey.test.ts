@@ -83,6 +83,7 @@ it("refuses a key that cannot be one, and prints none", async () => {
   });
   expect(existsSync(path("cursor"))).toBe(false);
   const { stdout, stderr } = await run(["connect", "cursor", "--print"], "READ_PAGES");
+  expect(stdout).toContain("/mcp");
   expect(stdout + stderr).not.toContain("READ_PAGES");
 });
 
