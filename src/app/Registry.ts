@@ -1,6 +1,7 @@
 /** The servers that are running, each in a scope of its own, so that one can change while the rest stay. */
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
+import * as Ref from "effect/Ref";
 import * as Exit from "effect/Exit";
 import * as Layer from "effect/Layer";
 import * as Scope from "effect/Scope";
@@ -18,7 +19,7 @@ import { drain } from "../server/calls/Drain.ts";
 import { McpServer } from "../server/McpServer.ts";
 import { Servers } from "../server/Servers.ts";
 import * as StdioUpstream from "../stdio/StdioUpstream.ts";
-import { isXcode } from "../xcode/Identity.ts";
+import { isXcode } from "../xcode/Replies.ts";
 import * as ServerLayer from "./ServerLayer.ts";
 
 const listNames = (verb: string, names: ReadonlyArray<string>) =>
@@ -32,7 +33,7 @@ const keepsChild = ({ spec, upstream }: McpServer, { source, policy }: ServerSpe
   isDeepStrictEqual(spec.source, source) &&
   (source.kind !== "stdio" ||
     isXcode(upstream.handshake()) ||
-    isDeepStrictEqual(heardOnce(spec.policy), heardOnce(policy)));
+    isDeepStrictEqual(heardOnce(Ref.getUnsafe(spec.policy)), heardOnce(policy)));
 
 const programIsGone = () =>
   new CommandError({
@@ -60,10 +61,7 @@ const make = Effect.fnUntraced(function* (settings: Settings, initial: ServerSet
 
   const start = Effect.fnUntraced(function* (spec: ServerSpec) {
     const scope = yield* Scope.fork(parent);
-    const build = Layer.buildWithScope(
-      ServerLayer.layer({ ...spec, policy: { ...spec.policy } }),
-      scope,
-    );
+    const build = Layer.buildWithScope(ServerLayer.layer(spec), scope);
     const context = yield* Effect.annotateLogs(build, "server", spec.name);
     running.set(spec.name, { server: Context.get(context, McpServer), scope });
   });
@@ -82,7 +80,9 @@ const make = Effect.fnUntraced(function* (settings: Settings, initial: ServerSet
     const due = next.servers.filter((spec) => kept.every((each) => each.spec !== spec));
     return {
       due,
-      updated: kept.filter(({ server, spec }) => !isDeepStrictEqual(server.spec, spec)),
+      updated: kept.filter(
+        ({ server, spec }) => !isDeepStrictEqual(Ref.getUnsafe(server.spec.policy), spec.policy),
+      ),
       added: due.map(({ name }) => name).filter((name) => !running.has(name)),
       changed: due.map(({ name }) => name).filter((name) => running.has(name)),
       removed: [...running.keys()].filter((name) =>
@@ -104,7 +104,7 @@ const make = Effect.fnUntraced(function* (settings: Settings, initial: ServerSet
     const { due, updated, added, changed, removed } = compare(next);
     const newDefault = next.defaultName === current.defaultName ? [] : [next.defaultName];
 
-    for (const { server, spec } of updated) server.setPolicy(spec.policy);
+    for (const { server, spec } of updated) yield* server.setPolicy(spec.policy);
     yield* Effect.forEach([...changed, ...removed], stop, { concurrency: "unbounded" });
     yield* Effect.forEach(due, start);
     for (const name of removed) running.delete(name);

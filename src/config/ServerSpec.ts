@@ -1,5 +1,8 @@
 /** What to serve, from flags or from the config file. A reload compares these by value. */
 import * as Context from "effect/Context";
+import * as Effect from "effect/Effect";
+import * as Layer from "effect/Layer";
+import * as Ref from "effect/Ref";
 import type { Policy } from "./Policy.ts";
 
 export interface XcodeSource {
@@ -30,12 +33,23 @@ export interface ServerSpec {
   /** The first segment of its URLs. */
   readonly name: string;
   readonly source: Source;
-  /** A reload changes a running server's in place, so read each option where it is used. */
   readonly policy: Policy;
 }
 
-/** The server whose Layer is being built. */
-export const ServerSpec = Context.Service<ServerSpec>("xcode-mcp-bridge/ServerSpec");
+/** The server whose Layer is being built. A reload may set its policy while it runs. */
+export interface ServerConfig extends Omit<ServerSpec, "policy"> {
+  readonly policy: Ref.Ref<Policy>;
+}
+
+export const ServerConfig = Context.Service<ServerConfig>("xcode-mcp-bridge/ServerConfig");
+
+export const layerConfig = (spec: ServerSpec) =>
+  Layer.effect(
+    ServerConfig,
+    Effect.map(Ref.make(spec.policy), (policy) => ({ ...spec, policy })),
+  );
+
+export const currentPolicy = ServerConfig.use(({ policy }) => Ref.get(policy));
 
 export interface ServerSet {
   readonly servers: ReadonlyArray<ServerSpec>;

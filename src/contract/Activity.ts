@@ -6,9 +6,7 @@ export interface Group extends Pick<Route, "xcode" | "workspace"> {
   readonly calls: ReadonlyArray<ActiveCall>;
 }
 
-/** Not sent yet, or sent and probably held up. */
-export const isWaiting = ({ sentAt, blocker }: ActiveCall): boolean =>
-  sentAt === undefined || blocker !== undefined;
+export const isWaiting = ({ sentAt }: ActiveCall): boolean => sentAt === undefined;
 
 /** In an order that does not jump about. The calls that have no workspace come first. */
 export const byWorkspace = (active: ReadonlyArray<ActiveCall>): ReadonlyArray<Group> => {
@@ -30,5 +28,5 @@ export const describeSelection = ({ scheme, destination }: Route): string | unde
 export const describeEnding = ({ blocker }: ActiveCall): string => {
   if (blocker?.outcome === "cancelled") return ", which was cancelled but may still be running";
   if (blocker?.outcome === "timed-out") return ", which timed out but may still be running";
-  return "";
+  return blocker?.outcome === "error" ? ", which was cut off but may still be running" : "";
 };

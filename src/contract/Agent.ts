@@ -1,5 +1,6 @@
 /** Who is behind a call: its session, its `stdio` adapter, or else the process that holds its connection. */
 import type * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
 import type { Call } from "./Call.ts";
 
 export interface Agent {
@@ -19,4 +20,6 @@ export interface Agent {
   readonly hasProcessEnded: () => boolean;
   /** Its process or its session has ended. */
   readonly isGone: () => boolean;
+  /** Holds what belongs to the agent, and closes within a second of its going. */
+  readonly scope: Effect.Effect<Scope.Scope>;
 }

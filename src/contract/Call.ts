@@ -4,8 +4,8 @@ import type * as Redacted from "effect/Redacted";
 import type { Process } from "../platform/Process.ts";
 import type { ClientCapability } from "../protocol/ClientCapabilities.ts";
 import type * as Json from "../protocol/Json.ts";
-import * as JsonRpc from "../protocol/JsonRpc.ts";
-import * as Mcp from "../protocol/Mcp.ts";
+import type * as JsonRpc from "../protocol/JsonRpc.ts";
+import type * as Mcp from "../protocol/Mcp.ts";
 import type { Agent } from "./Agent.ts";
 import type { Outcome, Route } from "./Status.ts";
 
@@ -18,26 +18,26 @@ export interface Call {
   readonly caller?: Caller | undefined;
   /** The pid of the one child that may get the call, because its arguments mean something else to another. */
   readonly onlyToChild?: number | undefined;
-  /** Present when the caller wants progress. Gets a notification's params. */
-  readonly onProgress?: ((params: Json.Members) => void) | undefined;
-  /** For `subscriptions/listen`: gets the notifications that the server sends on it. */
-  readonly onNotification?: ((notification: JsonRpc.Notification) => void) | undefined;
+  readonly wantsProgress?: boolean | undefined;
   /** The call as the status lists it. The server may still be working on one that has an outcome. */
   readonly listed?: { readonly id: number; readonly outcome: Outcome | undefined } | undefined;
-  /** More is known of where the call goes. It adds to what was told before. */
-  readonly onRouted?: ((routed: Routed) => void) | undefined;
-  /** The call is queued behind `blocker`. Undefined when its turn has come. */
-  readonly onWaiting?: ((blocker: Call | undefined) => void) | undefined;
-  /** The call has been sent. `finished` completes when the server stops working on it, even after a cancellation. */
-  readonly onSent?: ((finished: Effect.Effect<void>) => void) | undefined;
-  /** The reply is no error, but says that the work failed. `cause` goes into the log, so it quotes nothing. */
-  readonly onFailed?: ((cause: string) => void) | undefined;
+  readonly report?: ((event: CallEvent) => void) | undefined;
 }
 
-export interface Routed extends Route {
-  /** For a slow call in no queue: another that probably holds it up, of those sent by that time on `AwakeClock`. */
-  readonly guessBlocker?: (sentBy: number) => Call | undefined;
-}
+/** All that a call tells of itself, apart from its reply. */
+export type CallEvent =
+  /** More is known of where it goes. This adds to what was told before. */
+  | { readonly _tag: "Routed"; readonly route: Route }
+  /** It is queued behind `blocker`, which is undefined once its turn has come. */
+  | { readonly _tag: "Waiting"; readonly blocker: Call | undefined }
+  | { readonly _tag: "Sent" }
+  | { readonly _tag: "Progress"; readonly params: Json.Members }
+  /** What the server sends on a `subscriptions/listen`. */
+  | JsonRpc.Notification
+  /** The server has stopped working on what was sent. For a cancelled call, that may be long after its end. */
+  | { readonly _tag: "Finished" }
+  /** The reply is no error, but says that the work failed. `cause` goes into the log, so it quotes nothing. */
+  | { readonly _tag: "Failed"; readonly cause: string };
 
 /** Who made a call, and how to reach them while it runs. */
 export interface Caller {

@@ -1,7 +1,6 @@
 /** Why a call ended without the server's reply, and the words for each reason. */
 import * as Data from "effect/Data";
 import * as Match from "effect/Match";
-import * as SystemError from "../platform/SystemError.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Limits from "../protocol/Limits.ts";
@@ -18,8 +17,7 @@ export type Unreadable =
 export type Reason =
   | { readonly _tag: "Unavailable"; readonly state: State.State }
   | { readonly _tag: "Backlog" | "TooManyCalls" | "CancelledByClient" | "SessionClosed" }
-  | { readonly _tag: "WorkspaceChanged" | "AgentEnded" }
-  | { readonly _tag: "StateUnreadable"; readonly error: Error }
+  | { readonly _tag: "ChildReplaced" | "AgentEnded" }
   | { readonly _tag: "ListFailed"; readonly reply: JsonRpc.Failure }
   | { readonly _tag: "ServerEnded"; readonly end: ChildEnded.Reason }
   | { readonly _tag: "UnreadableReply"; readonly fault: Unreadable }
@@ -68,8 +66,7 @@ const describe = Match.typeTags<Reason, string>()({
   WaitedTooLong: ({ seconds, behind, state }) => `The call timed out after waiting ${seconds} s for ${behind ?? "the server"} (see --call-timeout). ${mayRepeat({ wasSent: false })}${State.asAside(state)}`,
   CancelledByUser: (reason) => `The user cancelled the call. ${mayRepeat(reason)}`,
   Stopping: (reason) => `The bridge is stopping or reloading this server. ${mayRepeat(reason)}`,
-  WorkspaceChanged: () => "The workspace kept closing or changing its identifier, so Xcode did not act on the call. Try again.",
-  StateUnreadable: ({ error }) => `The service cannot read what it has stored for this agent or workspace, so the call was not sent: ${SystemError.explain(error)}`,
+  ChildReplaced: () => "The server was restarted, so the call was not sent. Try again.",
   AgentEnded: () => "The process that made this call has ended, so it was not sent.",
   CancelledByClient: () => "The client cancelled the request.",
   SessionClosed: () => "The session was closed.",

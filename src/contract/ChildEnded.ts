@@ -8,7 +8,9 @@ export type Reason =
   | { readonly _tag: "HandshakeRefused"; readonly code: number | undefined }
   | { readonly _tag: "HandshakeTimedOut"; readonly minutes: number }
   | { readonly _tag: "HandshakeUnreadable" | "NoCommonRevision" | "PipeClosed" }
-  | { readonly _tag: "Stopped" | "Reconnected" | "XcodeQuit" | "HeadlessGivenUp" };
+  | { readonly _tag: "Stopped" | "Reconnected" }
+  /** What it served has gone. */
+  | { readonly _tag: "Obsolete"; readonly because: string };
 
 export class ChildEnded extends Data.TaggedError("ChildEnded")<{
   readonly reason: Reason;
@@ -27,6 +29,5 @@ export const describeEnd = Match.typeTags<Reason, string>()({
   NoCommonRevision: () => "speaks none of the protocol revisions that the bridge does",
   Stopped: () => "was stopped",
   Reconnected: () => "was reconnected by the user",
-  XcodeQuit: () => "was stopped because Xcode quit",
-  HeadlessGivenUp: () => "was stopped because Xcode's headless server is off or lists no tools",
+  Obsolete: ({ because }) => `was stopped because ${because}`,
 });

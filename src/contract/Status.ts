@@ -71,8 +71,6 @@ export const ActiveCall = Schema.Struct({
       id: Schema.Number,
       /** It has ended for its client, but the server may still be working on it. */
       outcome: Schema.optional(Outcome),
-      /** This call is in no queue of ours, and may have been sent, but Xcode has been silent since that build began. */
-      isGuess: Schema.Boolean,
     }),
   ),
   progress: Schema.optional(

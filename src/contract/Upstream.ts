@@ -18,8 +18,10 @@ export interface Upstream {
   readonly handshake: () => Json.Json | undefined;
   /** The tools that are known now. The same map is returned until they change. */
   readonly tools: () => Tools;
+  /** Names a tool of the service's own that says why there are no others. The tool filters spare it. */
+  readonly statusTool?: () => string | undefined;
   readonly health: () => Health;
-  /** On a cold start, waits for `handshake` to be known. Xcode's gives up after a few seconds, and never fails. */
+  /** On a cold start, waits for `handshake` to be known. For a server that needs approval, only briefly. */
   readonly awaitHandshake: Effect.Effect<void, CallError>;
   /** The same for `tools`, when none is known or a change is on its way. */
   readonly awaitTools: Effect.Effect<void, CallError>;
@@ -39,20 +41,12 @@ export interface Upstream {
 
 export const Upstream = Context.Service<Upstream>("xcode-mcp-bridge/Upstream");
 
-/** One step on a call's way. It overrides what it changes of `next`, and passes the rest on. */
-export type Middleware<R = never> = (
-  next: Upstream,
-) => Upstream | Effect.Effect<Upstream, never, R>;
-
 /** Each tool's definition, by name. */
 export type Tools = ReadonlyMap<string, Json.Json>;
 
-/** A middleware's `tools`, with each definition rewritten, or left out where `change` gives undefined. */
-export const mapTools = (
-  next: Upstream,
-  change: (definition: Json.Json, name: string) => Json.Json | undefined,
-): Upstream["tools"] => {
-  const changeAll = memoizeLast((tools: Tools) => {
+/** Rewrites each definition of a list, or leaves it out where `change` gives undefined. The same list gives the same map. */
+export const mapTools = (change: (definition: Json.Json, name: string) => Json.Json | undefined) =>
+  memoizeLast((tools: Tools): Tools => {
     const changed = new Map<string, Json.Json>();
     for (const [name, original] of tools) {
       const definition = change(original, name);
@@ -60,8 +54,6 @@ export const mapTools = (
     }
     return changed;
   });
-  return () => changeAll(next.tools());
-};
 
 export type Event =
   /** A notification that belongs to no one call. */

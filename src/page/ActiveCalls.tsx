@@ -140,9 +140,7 @@ const Group = ({ group, ...props }: ServerProps & { group: Activity.Group }) => 
 export const ActiveCalls = (props: ServerProps) => {
   const { active, activeCount, waitingCount } = props.server;
   const unlisted = activeCount - active.length;
-  const heldUp = active.filter((call) => call.sentAt !== undefined && Activity.isWaiting(call));
-  const waiting = waitingCount + heldUp.length;
-  const counts = `${activeCount - waiting} running, ${waiting} waiting`;
+  const counts = `${activeCount - waitingCount} running, ${waitingCount} waiting`;
 
   return (
     <Section title="Now" note={activeCount > 0 && counts}>

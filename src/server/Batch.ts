@@ -15,6 +15,24 @@ const refuseUnbatchable = (message: JsonRpc.Message): JsonRpc.Message =>
       }
     : message;
 
+/** A request and its cancellation annul each other. Otherwise it would be carried out, and get no response. */
+const withoutCancelled = (messages: ReadonlyArray<JsonRpc.Message>) => {
+  const kept = new Set<JsonRpc.Message>();
+  const requests = new Map<string, ReadonlyArray<JsonRpc.Request>>();
+  for (const message of messages) {
+    const id = JsonRpc.cancelledId(message);
+    const [only, another] = (id && requests.get(JsonRpc.idKey(id))) ?? [];
+    if (only === undefined) kept.add(message);
+    // Of two requests with one id, there is no telling which is meant.
+    else if (another === undefined) kept.delete(only);
+
+    if (message._tag !== "Request") continue;
+    const key = JsonRpc.idKey(message.id);
+    requests.set(key, [...(requests.get(key) ?? []).slice(0, 1), message]);
+  }
+  return [...kept];
+};
+
 export const answer = Effect.fnUntraced(function* (
   messages: ReadonlyArray<JsonRpc.Message>,
   answerOne: (message: JsonRpc.Message) => Effect.Effect<Json.Json | undefined>,
@@ -30,7 +48,7 @@ export const answer = Effect.fnUntraced(function* (
   };
 
   const responses = yield* Effect.forEach(
-    messages.map(refuseUnbatchable),
+    withoutCancelled(messages.map(refuseUnbatchable)),
     (message) => Effect.map(answerOne(message), (each) => each && withinLimit(message, each)),
     { concurrency: "unbounded" },
   );

@@ -1,6 +1,6 @@
 /** Hands a request of either era to the upstream, as a call. */
 import * as Effect from "effect/Effect";
-import type { Call, Caller } from "../contract/Call.ts";
+import type { Call, Caller, CallEvent } from "../contract/Call.ts";
 import type { RequestError } from "../contract/CallError.ts";
 import { type Tools, Upstream } from "../contract/Upstream.ts";
 import { memoizeLast } from "../platform/Memo.ts";
@@ -18,10 +18,12 @@ export const toCall = (
   { capabilities, ask, notify, listRoots }: Omit<Caller, "client" | "agent" | "credential">,
 ): Call => {
   const progressToken = Mcp.metaOf(params).get("progressToken");
-  const onProgress = (report: Json.Members) =>
-    send(
-      JsonRpc.encodeNotification("notifications/progress", Json.assign(report, { progressToken })),
-    );
+  const wantsProgress = JsonRpc.isId(progressToken);
+  const report = (event: CallEvent) => {
+    if (event._tag !== "Progress" || !wantsProgress) return;
+    const progress = Json.assign(event.params, { progressToken });
+    send(JsonRpc.encodeNotification("notifications/progress", progress));
+  };
 
   return {
     method,
@@ -37,7 +39,8 @@ export const toCall = (
       notify,
       listRoots,
     },
-    onProgress: JsonRpc.isId(progressToken) ? onProgress : undefined,
+    wantsProgress,
+    report,
   };
 };
 

@@ -2,12 +2,13 @@
 import * as Cause from "effect/Cause";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
+import * as Ref from "effect/Ref";
 import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
 import * as Layer from "effect/Layer";
 import { isDeepStrictEqual } from "node:util";
 import type { Policy } from "../config/Policy.ts";
-import { ServerSpec } from "../config/ServerSpec.ts";
+import { ServerConfig } from "../config/ServerSpec.ts";
 import { CallError, isToolError, type RequestError } from "../contract/CallError.ts";
 import { Upstream } from "../contract/Upstream.ts";
 import * as Json from "../protocol/Json.ts";
@@ -33,7 +34,7 @@ import * as Guests from "./session/Guests.ts";
 import * as Sessions from "./session/Sessions.ts";
 
 export interface McpServer {
-  readonly spec: ServerSpec;
+  readonly spec: ServerConfig;
   readonly upstream: Upstream;
   readonly advertised: () => ServerCapabilities.Advertised;
   readonly sessions: Sessions.Sessions;
@@ -46,7 +47,7 @@ export interface McpServer {
   readonly isStopping: () => boolean;
   readonly calls: Calls.Calls;
   /** Takes effect at once, and disturbs neither the child nor any client. */
-  readonly setPolicy: (policy: Policy) => void;
+  readonly setPolicy: (policy: Policy) => Effect.Effect<void>;
   readonly status: ServerStatus.Reporter;
 }
 
@@ -59,7 +60,7 @@ const bug = JsonRpc.failure(
 
 const make = Effect.gen(function* () {
   const context = yield* Effect.context();
-  const spec = yield* ServerSpec;
+  const spec = yield* ServerConfig;
   const upstream = yield* Upstream;
   const sessions = yield* Sessions.Sessions;
   const calls = yield* Calls.Calls;
@@ -146,14 +147,14 @@ const make = Effect.gen(function* () {
     }),
   );
 
-  const setPolicy = (policy: Policy) => {
+  const setPolicy = Effect.fnUntraced(function* (policy: Policy) {
     const tools = upstream.tools();
-    Object.assign(spec.policy, policy);
+    yield* Ref.set(spec.policy, policy);
     if (isDeepStrictEqual(upstream.tools(), tools)) return;
     for (const listener of [...sessions.all(), ...listens.following("tools")]) {
       listener.announce(Mcp.listChanged("tools"), Json.noMembers);
     }
-  };
+  });
 
   return McpServer.of({
     spec,

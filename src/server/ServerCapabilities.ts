@@ -31,7 +31,7 @@ export const ServerCapabilities = Context.Service<ServerCapabilities>(
   "xcode-mcp-bridge/ServerCapabilities",
 );
 
-/** For a client that arrives before Xcode has answered. Tools are announced when they come. */
+/** For a client that arrives before the server has answered. Tools are announced when they come. */
 const provisionalHandshake = Json.encode({ capabilities: { tools: {} } });
 
 const advertise = (handshake = provisionalHandshake): Advertised => {

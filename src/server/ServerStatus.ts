@@ -1,6 +1,6 @@
 /** What one server and its clients are doing, for the status page and command. */
 import * as Effect from "effect/Effect";
-import { ServerSpec } from "../config/ServerSpec.ts";
+import { ServerConfig } from "../config/ServerSpec.ts";
 import { nameOf } from "../contract/Call.ts";
 import type { ClientStatus, ServerStatus } from "../contract/Status.ts";
 import { type Tools, Upstream } from "../contract/Upstream.ts";
@@ -19,7 +19,7 @@ export type Reporter = (now: number) => Omit<ServerStatus, "isDefault">;
 const listedAtMost = 200;
 
 export const make = Effect.gen(function* () {
-  const spec = yield* ServerSpec;
+  const spec = yield* ServerConfig;
   const upstream = yield* Upstream;
   const sessions = yield* Sessions;
   const calls = yield* Calls;

@@ -22,6 +22,8 @@ export interface Availability {
   readonly current: () => Current;
   /** The current one, and each that follows. */
   readonly changes: Stream.Stream<Current>;
+  /** Unlike `connection`, this does not count as wanting the server. */
+  readonly until: (isReached: (state: State.State) => boolean) => Effect.Effect<void>;
   readonly set: (state: State.State, connection?: Connection) => Effect.Effect<void>;
   /** Waits, for a bounded time, for a child that takes calls. */
   readonly connection: Effect.Effect<Connection, CallError>;
@@ -75,6 +77,8 @@ const make = Effect.gen(function* () {
   return {
     current,
     changes: SubscriptionRef.changes(ref),
+    until: (isReached: (state: State.State) => boolean) =>
+      Effect.asVoid(first(({ state }) => isReached(state))),
     set,
     connection: Effect.suspend(() => {
       const connection = usable(current());

@@ -6,8 +6,7 @@ import * as Semaphore from "effect/Semaphore";
 import * as Stream from "effect/Stream";
 import * as SubscriptionRef from "effect/SubscriptionRef";
 import { isDeepStrictEqual } from "node:util";
-import * as DirectBridge from "../config/DirectBridge.ts";
-import { ServerSpec } from "../config/ServerSpec.ts";
+import { currentPolicy, ServerConfig } from "../config/ServerSpec.ts";
 import type { Tools } from "../contract/Upstream.ts";
 import { memoizeLast } from "../platform/Memo.ts";
 import * as Json from "../protocol/Json.ts";
@@ -29,7 +28,7 @@ export interface Contents {
 export interface Catalog {
   readonly current: () => Contents;
   /** Judges by the known handshake unless it is given a newer one. */
-  readonly isXcode: (handshake?: Json.Json) => boolean;
+  readonly needsApproval: (handshake?: Json.Json) => boolean;
   readonly discovery: () => Json.Json | undefined;
   readonly until: (isEnough: (contents: Contents) => boolean) => Effect.Effect<void>;
   readonly setHandshake: (handshake: Json.Json) => Effect.Effect<void>;
@@ -43,11 +42,9 @@ const byName = (definitions: ReadonlyArray<Json.Json>): Tools =>
   new Map(definitions.map((tool) => [Json.string(Json.at(tool, "name")) ?? "", tool]));
 
 const make = Effect.gen(function* () {
-  const { source, policy } = yield* ServerSpec;
+  const { source } = yield* ServerConfig;
   const launcher = yield* Launcher;
-  // 0.1.0 declared roots under `allowRoots`, and its stored lists are named after that.
-  const retired = policy.allowRoots ? { roots: Json.encode({}) } : {};
-  const capabilities = Json.patch(capabilitiesFor(policy), retired);
+  const capabilities = capabilitiesFor(yield* currentPolicy);
   const store = yield* CatalogStore.open({ source, capabilities });
   const stored = yield* store.load();
   const lock = yield* Semaphore.make(1);
@@ -58,20 +55,16 @@ const make = Effect.gen(function* () {
   });
   const current = () => SubscriptionRef.getUnsafe(contents);
 
-  const runsMcpbridge =
-    source.kind === "stdio" &&
-    DirectBridge.recognise([source.command, ...source.args]) !== undefined;
-  const isXcode = (handshake = current().handshake) =>
-    runsMcpbridge || launcher.approval(handshake) !== undefined;
+  const needsApproval = (handshake = current().handshake) => launcher.needsApproval(handshake);
   const discoveryIn = memoizeLast((handshake: Json.Json | undefined) =>
-    isXcode(handshake) ? undefined : Json.at(handshake, "discovery"),
+    needsApproval(handshake) ? undefined : Json.at(handshake, "discovery"),
   );
 
-  /** Each build of Xcode has its own tools. The latest list of all is served until a handshake names the build. */
+  /** A server may wait long for approval, so each of its versions has a stored list. The latest is served until a handshake names the version. */
   const save = Effect.fnUntraced(function* (stored: CatalogStore.Stored) {
-    if (!isXcode(stored.handshake)) return yield* store.save(stored);
+    if (!needsApproval(stored.handshake)) return yield* store.save(stored);
     if (stored.tools.length > 0) yield* store.save(stored, Mcp.serverVersion(stored.handshake));
-    // An Xcode that is yet to be approved must not wipe out the list of one that was.
+    // A version that is yet to be approved must not wipe out the list of one that was.
     if (stored.tools.length > 0 || current().handshake === undefined) yield* store.save(stored);
   });
 
@@ -89,16 +82,19 @@ const make = Effect.gen(function* () {
 
   const setHandshake = Effect.fnUntraced(function* (handshake: Json.Json) {
     const build = Mcp.serverVersion(handshake);
-    const isOtherBuild = isXcode(handshake) && build !== Mcp.serverVersion(current().handshake);
+    const isOtherBuild =
+      needsApproval(handshake) && build !== Mcp.serverVersion(current().handshake);
     const ofBuild = isOtherBuild && { tools: byName((yield* store.load(build))?.tools ?? []) };
     yield* change({ handshake, ...ofBuild });
   });
 
   const setTools = (listing: Listing) => {
     const hasFailed = "error" in listing;
-    // Xcode lists nothing until the user approves, and its tools are still there.
+    // Such a server lists nothing until the user approves, but its tools are still there.
     const keepsKnown =
-      isXcode() && Mcp.offers(current().handshake, "tools") && (hasFailed || listing.length === 0);
+      needsApproval() &&
+      Mcp.offers(current().handshake, "tools") &&
+      (hasFailed || listing.length === 0);
     if (keepsKnown) return Effect.succeed(false);
     if (!hasFailed) return change({ tools: byName(listing), failure: undefined });
     // Not announced: an error that differs each time would have clients list without end.
@@ -107,7 +103,7 @@ const make = Effect.gen(function* () {
 
   return Catalog.of({
     current,
-    isXcode,
+    needsApproval,
     discovery: () => discoveryIn(current().handshake),
     until: (isEnough) =>
       Effect.suspend(() =>

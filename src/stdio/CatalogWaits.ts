@@ -1,11 +1,10 @@
 /**
- * How long a client waits for what the catalog does not have yet. Xcode needs the user's approval,
- * which can take any time, so its clients go on with what is known before they would give up.
+ * How long a client waits for what the catalog does not have yet. The user's approval can take
+ * any time, so the clients of a server that needs it go on with what is known before they would give up.
  * The clients of another server wait for it, and get its own answer or the reason that there is none.
  */
 import * as Effect from "effect/Effect";
 import { CallError } from "../contract/CallError.ts";
-import * as Poll from "../platform/Poll.ts";
 import { Availability } from "./Availability.ts";
 import { Catalog, type Contents } from "./Catalog.ts";
 import { Handshake } from "./Handshake.ts";
@@ -27,7 +26,7 @@ export const make = Effect.gen(function* () {
   const lister = yield* ToolLister;
 
   const awaitOtherServer = Effect.suspend(() =>
-    hasHandshake(catalog.current()) || catalog.isXcode()
+    hasHandshake(catalog.current()) || catalog.needsApproval()
       ? Effect.void
       : Effect.raceFirst(catalog.until(hasHandshake), Effect.asVoid(availability.connection)),
   );
@@ -39,11 +38,11 @@ export const make = Effect.gen(function* () {
       : Effect.asVoid(briefly(catalog.until(hasTools))),
   );
 
-  const awaitXcode = Effect.gen(function* () {
+  const awaitApproval = Effect.gen(function* () {
     const state = () => availability.current().state;
     if (hasTools(catalog.current())) {
-      // A child that is starting is about to name its build, whose tools may be others.
-      yield* Poll.until(Effect.sync(state), ({ name }) => name !== "starting", "3 seconds");
+      // A child that is starting is about to name its version, whose tools may be others.
+      yield* briefly(availability.until(({ name }) => name !== "starting"));
     } else {
       yield* briefly(catalog.until(hasTools));
     }
@@ -55,7 +54,7 @@ export const make = Effect.gen(function* () {
     // Without tools an agent has nothing to call, so its asking counts as wanting the server.
     if (!hasTools(catalog.current())) yield* availability.want;
     yield* lister.catchUp;
-    if (catalog.isXcode()) return yield* awaitXcode;
+    if (catalog.needsApproval()) return yield* awaitApproval;
 
     if (catalog.current().failure) yield* briefly(lister.refresh);
     else if (!hasTools(catalog.current())) yield* awaitFirstList;

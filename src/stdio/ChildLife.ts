@@ -66,7 +66,7 @@ export const live = Effect.fnUntraced(function* (
     const known = catalog.current().tools;
     const connection = yield* (yield* Handshake).open(router);
     const { handshake, tools } = catalog.current();
-    // The handshake may have named another build of Xcode.
+    // The handshake may have named another version, which has other tools.
     if (!isDeepStrictEqual(tools, known)) yield* Queue.offer(events, toolsChanged);
     approval = launcher.approval(handshake);
     if (approval !== undefined) yield* availability.set(approval.pending);

@@ -6,7 +6,7 @@ import type * as Scope from "effect/Scope";
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Policy } from "../config/Policy.ts";
-import { ServerSpec } from "../config/ServerSpec.ts";
+import { currentPolicy, type ServerConfig } from "../config/ServerSpec.ts";
 import * as ClientCapabilities from "../protocol/ClientCapabilities.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
@@ -56,8 +56,8 @@ const noOwner = refusal(
 export const make = Effect.fnUntraced(function* (
   inFlight: InFlight,
   respond: (id: Json.Json, reply: JsonRpc.Reply) => void,
-): Effect.fn.Return<ChildRequests, never, Scope.Scope | ServerSpec> {
-  const { policy } = yield* ServerSpec;
+): Effect.fn.Return<ChildRequests, never, Scope.Scope | ServerConfig> {
+  const policy = yield* currentPolicy;
   const open = yield* FiberMap.make<string>();
   let openCount = 0;
 

@@ -8,7 +8,7 @@ import * as Fiber from "effect/Fiber";
 import * as Latch from "effect/Latch";
 import * as Layer from "effect/Layer";
 import type * as Scope from "effect/Scope";
-import { ServerSpec } from "../config/ServerSpec.ts";
+import { currentPolicy } from "../config/ServerSpec.ts";
 import { ChildEnded } from "../contract/ChildEnded.ts";
 import * as Product from "../platform/Product.ts";
 import * as Json from "../protocol/Json.ts";
@@ -35,7 +35,7 @@ const patienceMinutes = 5;
 const probeLimit = "5 seconds";
 
 const make = Effect.gen(function* () {
-  const { policy } = yield* ServerSpec;
+  const policy = yield* currentPolicy;
   const launcher = yield* Launcher;
   const catalog = yield* Catalog;
   const lister = yield* ToolLister;
@@ -44,7 +44,7 @@ const make = Effect.gen(function* () {
     capabilities: capabilitiesFor(policy),
     clientInfo: Json.encode(Product.implementation),
   });
-  const isLegacyOnly = (handshake?: Json.Json) => policy.legacy || catalog.isXcode(handshake);
+  const isLegacyOnly = (handshake?: Json.Json) => policy.legacy || catalog.needsApproval(handshake);
   /** A server that crashes on the probe, or ignores it, is not probed again. */
   let answersProbe = true;
   let discover: Handshake["discover"] = Effect.void;
@@ -125,7 +125,7 @@ const make = Effect.gen(function* () {
       // A modern server may refuse `initialize` with any code.
       const code = JsonRpc.errorCode(reply);
       const namesVersion = code === JsonRpc.Code.unsupportedVersion;
-      const mayBeModern = !policy.legacy && (namesVersion || !catalog.isXcode());
+      const mayBeModern = !policy.legacy && (namesVersion || !catalog.needsApproval());
       const discovery = mayBeModern ? yield* probe(connection) : undefined;
       if (discovery !== undefined) return yield* openModern(connection, discovery);
 

@@ -9,8 +9,8 @@ import * as Modern from "../protocol/Modern.ts";
 
 export class Pending {
   readonly caller: Call["caller"];
-  readonly onProgress: Call["onProgress"];
-  readonly onNotification: Call["onNotification"];
+  readonly report: Call["report"];
+  readonly isListen: boolean;
   readonly reply = Deferred.makeUnsafe<JsonRpc.Reply, CallError>();
   /** Completes when the child can be taken to have stopped working on the call. */
   readonly finished = Deferred.makeUnsafe<void>();
@@ -28,8 +28,8 @@ export class Pending {
     call: Call,
   ) {
     this.caller = call.caller;
-    this.onProgress = call.onProgress;
-    this.onNotification = call.onNotification;
+    this.report = call.report;
+    this.isListen = call.method === "subscriptions/listen";
     this.isModern = Modern.isModern(call.params);
   }
 }

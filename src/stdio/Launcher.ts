@@ -14,7 +14,9 @@ export interface Launcher {
   readonly revision: Mcp.LegacyRevision;
   /** Waits until there is something to start. */
   readonly nextLaunch: (waiting: Waiting) => Effect.Effect<Launch>;
-  /** For a server that lists no tools until the user approves. The handshake may be yet to come. */
+  /** Whether the server lists no tools until the user approves. Its command may show that before its handshake does. */
+  readonly needsApproval: (handshake: Json.Json | undefined) => boolean;
+  /** What to tell the user while a child of such a server waits. Undefined until it is known to be waiting. */
   readonly approval: (handshake: Json.Json | undefined) => Approval | undefined;
 }
 
@@ -42,10 +44,13 @@ export interface Approval {
 }
 
 /** Runs the same command each time. */
-export const layerCommand = (source: StdioSource, approval: Launcher["approval"]) =>
+export const layerCommand = (
+  source: StdioSource,
+  approval: Pick<Launcher, "needsApproval" | "approval">,
+) =>
   Layer.succeed(Launcher, {
     revision: Mcp.newestLegacyRevision,
-    approval,
+    ...approval,
     nextLaunch: () =>
       Effect.succeed({
         ...source,

@@ -1,6 +1,6 @@
 /**
  * Many calls over one child. Each call gets an integer of ours as its id and progress token, since
- * clients' ids collide and mcpbridge ignores any other kind. Every call ends exactly once.
+ * clients' ids collide and some servers ignore any other kind. Every call ends exactly once.
  */
 import * as Context from "effect/Context";
 import * as Deferred from "effect/Deferred";
@@ -9,7 +9,7 @@ import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
 import * as Queue from "effect/Queue";
 import type * as Scope from "effect/Scope";
-import type { ServerSpec } from "../config/ServerSpec.ts";
+import type { ServerConfig } from "../config/ServerSpec.ts";
 import type { Call } from "../contract/Call.ts";
 import { CallError, describeUnreadable } from "../contract/CallError.ts";
 import type { ChildEnded } from "../contract/ChildEnded.ts";
@@ -31,7 +31,7 @@ export interface Router {
   readonly connect: (
     child: Child,
     onNotification: (notification: JsonRpc.Notification) => Effect.Effect<void>,
-  ) => Effect.Effect<Connection, never, Scope.Scope | ServerSpec>;
+  ) => Effect.Effect<Connection, never, Scope.Scope | ServerConfig>;
 }
 
 export const Router = Context.Service<Router>("xcode-mcp-bridge/Router");
@@ -58,7 +58,7 @@ const realReplyWait = "1 second";
 const connect = Effect.fnUntraced(function* (
   codec: Codec,
   ...[child, onNotification]: Parameters<Router["connect"]>
-): Effect.fn.Return<Connection, never, Scope.Scope | ServerSpec> {
+): Effect.fn.Return<Connection, never, Scope.Scope | ServerConfig> {
   const write = (message: Message) => {
     if (message._tag !== "Request") unaddressed.wroteOtherLine(nextId);
     return child.send(codec.encode(message));
@@ -77,8 +77,8 @@ const connect = Effect.fnUntraced(function* (
   const settle = (pending: Pending, outcome: Outcome) => {
     inFlight.remove(pending);
     unaddressed.forget(pending);
+    if (Deferred.doneUnsafe(pending.finished, Effect.void)) pending.report?.({ _tag: "Finished" });
     Deferred.doneUnsafe(pending.reply, outcome);
-    Deferred.doneUnsafe(pending.finished, Effect.void);
   };
 
   /** Ends the call with `outcome`, unless the child ends it first. */
@@ -101,17 +101,17 @@ const connect = Effect.fnUntraced(function* (
 
   const send = (call: Call) => {
     const id = nextId++;
-    const { onProgress } = call;
+    const progressToken = call.wantsProgress ? Json.encode(id) : undefined;
     const params =
-      onProgress !== undefined || call.params.has("_meta")
-        ? Mcp.withMeta(call.params, { progressToken: onProgress && Json.encode(id) })
+      call.wantsProgress || call.params.has("_meta")
+        ? Mcp.withMeta(call.params, { progressToken })
         : call.params;
     const outgoing = write({ _tag: "Request", id: Json.encode(id), method: call.method, params });
     if (outgoing === undefined) return undefined;
 
     const pending = new Pending(id, call);
     inFlight.add(pending);
-    call.onSent?.(Deferred.await(pending.finished));
+    call.report?.({ _tag: "Sent" });
     // A lone call has no others to share a write with, so it need not wait for them.
     if (inFlight.size === 1) child.flush();
     return { pending, outgoing };
@@ -139,7 +139,7 @@ const connect = Effect.fnUntraced(function* (
         const pending = inFlight.find(params.get("progressToken"));
         if (pending === undefined) return undefined;
         hearOf(pending);
-        if (!pending.cancelled) pending.onProgress?.(params);
+        if (!pending.cancelled) pending.report?.({ _tag: "Progress", params });
         return recovery.failUnaddressed();
       }
       case "notifications/cancelled":
@@ -148,8 +148,8 @@ const connect = Effect.fnUntraced(function* (
         return inFlight.log(method, params) ? undefined : onNotification(notification);
       default: {
         const listen = inFlight.find(Mcp.metaOf(params).get(Mcp.Meta.subscriptionId));
-        if (listen?.onNotification === undefined) return onNotification(notification);
-        if (!listen.cancelled) listen.onNotification(notification);
+        if (!listen?.isListen || listen.report === undefined) return onNotification(notification);
+        if (!listen.cancelled) listen.report(notification);
         return undefined;
       }
     }

@@ -124,7 +124,7 @@ const make = Effect.gen(function* () {
       Effect.flatMap(availability.connection, ({ request }) =>
         call.onlyToChild === undefined || call.onlyToChild === running?.pid
           ? request(call)
-          : Effect.fail(new CallError({ _tag: "WorkspaceChanged" })),
+          : Effect.fail(new CallError({ _tag: "ChildReplaced" })),
       ),
     events: Stream.fromQueue(events),
     probe: check(probeWait),

@@ -1,6 +1,6 @@
 /**
  * Keeps the catalog in step with one child, with at most one `tools/list` outstanding.
- * An answered list is also the only proof that Xcode is there, so health checks go through here.
+ * An answered list is also the only proof that a server works, so health checks go through here.
  */
 import * as Context from "effect/Context";
 import * as Deferred from "effect/Deferred";
@@ -29,7 +29,7 @@ export const ToolLister = Context.Service<ToolLister>("xcode-mcp-bridge/ToolList
 export interface Listener {
   /** A child that offers none is pinged instead. */
   readonly offersTools: boolean;
-  /** A request that waits for the user to answer Xcode's dialog has no time limit. */
+  /** A request that waits for the user to approve the server has no time limit. */
   readonly isAwaitingApproval: () => boolean;
   /** The child answered, with its tools or an error. `wasAnnounced` when it had said that they changed. */
   readonly onAnswer: (listing: ToolPages.Listing, wasAnnounced: boolean) => Effect.Effect<void>;

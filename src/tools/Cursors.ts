@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect";
 import { randomBytes } from "node:crypto";
 import type { Call } from "../contract/Call.ts";
-import type { Middleware } from "../contract/Upstream.ts";
+import type { Upstream } from "../contract/Upstream.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
@@ -15,7 +15,7 @@ const withTag = (reply: JsonRpc.Reply, tag: string): JsonRpc.Reply => {
   return JsonRpc.result(Json.patch(reply.result, { nextCursor: Json.encode(tag + cursor) }));
 };
 
-export const tagCursors: Middleware = (next) => {
+export const tagCursors = (next: Upstream): Upstream => {
   const thisRun = randomBytes(6).toString("base64url");
   const currentTag = () => `${thisRun}${next.health().restartCount}.`;
 

@@ -1,6 +1,6 @@
 /** Rewrites content that an older client would reject as text that it can show. */
 import * as Effect from "effect/Effect";
-import type { Middleware } from "../contract/Upstream.ts";
+import type { Upstream } from "../contract/Upstream.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
@@ -58,7 +58,7 @@ export const serverRequest = (method: string, params: Json.Members, revision: Mc
     ? Json.assign(params, { messages: messages(params.get("messages"), revision) })
     : params;
 
-export const downgrade: Middleware = (next) => ({
+export const downgrade = (next: Upstream): Upstream => ({
   ...next,
   request: (call) => {
     const revision = call.caller?.client.revision ?? Mcp.newestLegacyRevision;

@@ -1,8 +1,10 @@
 /** `--allow-tool` and `--deny-tool`: hides tools, and refuses calls to them. */
 import * as Effect from "effect/Effect";
+import * as Ref from "effect/Ref";
 import * as Glob from "effect/Glob";
 import type { Policy } from "../config/Policy.ts";
-import { mapTools, type Middleware, type Upstream } from "../contract/Upstream.ts";
+import { ServerConfig } from "../config/ServerSpec.ts";
+import { mapTools, type Upstream } from "../contract/Upstream.ts";
 import { memoizeLast } from "../platform/Memo.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
@@ -19,7 +21,9 @@ export const matchesAny = (patterns: ReadonlyArray<string>) => {
 const filterBy = (next: Upstream, { allowTools, denyTools }: Policy): Upstream => {
   const isAllowed = allowTools.length === 0 ? () => true : matchesAny(allowTools);
   const isDenied = matchesAny(denyTools);
-  const permits = (name: string) => isAllowed(name) && !isDenied(name);
+  const permits = (name: string) =>
+    name === next.statusTool?.() ? !denyTools.includes(name) : isAllowed(name) && !isDenied(name);
+  const permitted = mapTools((definition, name) => (permits(name) ? definition : undefined));
 
   /** A modern client gets a modern server's own list, not the one in `tools`. */
   const filterPage = (reply: JsonRpc.Reply) => {
@@ -32,7 +36,7 @@ const filterBy = (next: Upstream, { allowTools, denyTools }: Policy): Upstream =
 
   return {
     ...next,
-    tools: mapTools(next, (definition, name) => (permits(name) ? definition : undefined)),
+    tools: () => permitted(next.tools()),
     request: (call) => {
       if (call.method === "tools/list") return Effect.map(next.request(call), filterPage);
       return call.tool === undefined || permits(call.tool)
@@ -42,11 +46,13 @@ const filterBy = (next: Upstream, { allowTools, denyTools }: Policy): Upstream =
   };
 };
 
-export const filter =
-  (policy: Policy): Middleware =>
-  (next) => {
-    // Built again when a reload changes either list.
-    const byLists = memoizeLast((_allowed) => memoizeLast((_denied) => filterBy(next, policy)));
-    const current = () => byLists(policy.allowTools)(policy.denyTools);
-    return { ...next, tools: () => current().tools(), request: (call) => current().request(call) };
-  };
+export const filter = Effect.fnUntraced(function* (next: Upstream) {
+  const { policy } = yield* ServerConfig;
+  const byPolicy = memoizeLast((current: Policy) => filterBy(next, current));
+  const current = () => byPolicy(Ref.getUnsafe(policy));
+  return {
+    ...next,
+    tools: () => current().tools(),
+    request: (call) => current().request(call),
+  } satisfies Upstream;
+});

@@ -1,6 +1,6 @@
 /** Mends what strict clients reject in tools and results of the legacy era. Nothing is made up. */
 import * as Effect from "effect/Effect";
-import { mapTools, type Middleware } from "../contract/Upstream.ts";
+import { mapTools, type Upstream } from "../contract/Upstream.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as JsonSchema from "../protocol/JsonSchema.ts";
@@ -63,16 +63,17 @@ const repairResult = (reply: JsonRpc.Reply, outputSchema: Json.Json | undefined)
   return JsonRpc.result(Json.fromMembers(Json.assign(result, { structuredContent })));
 };
 
-export const repair: Middleware = (next) => {
-  const outputSchemas = mapTools(next, (definition) => Json.at(definition, "outputSchema"));
+export const repair = (next: Upstream): Upstream => {
+  const outputSchemas = mapTools((definition) => Json.at(definition, "outputSchema"));
+  const repaired = mapTools(repairTool);
   return {
     ...next,
-    tools: mapTools(next, repairTool),
+    tools: () => repaired(next.tools()),
     request: (call) =>
       Modern.isModern(call.params)
         ? next.request(call)
         : Effect.map(next.request(call), (reply) =>
-            repairResult(reply, outputSchemas().get(call.tool ?? "")),
+            repairResult(reply, outputSchemas(next.tools()).get(call.tool ?? "")),
           ),
   };
 };

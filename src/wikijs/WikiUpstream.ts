@@ -109,7 +109,10 @@ const toReply = Effect.match({
 });
 
 const progressTo = (call: Call) => (progress: number, total: number) =>
-  call.onProgress?.(JsonRpc.params({ progress: Json.encode(progress), total: Json.encode(total) }));
+  call.report?.({
+    _tag: "Progress",
+    params: JsonRpc.params({ progress: Json.encode(progress), total: Json.encode(total) }),
+  });
 
 export const make = Effect.fnUntraced(function* (
   source: WikijsSource,
@@ -142,7 +145,8 @@ export const make = Effect.fnUntraced(function* (
     const fiber = yield* Effect.acquireRelease(FiberSet.run(running, work), (started) =>
       Effect.sync(() => started.interruptUnsafe()),
     );
-    call.onSent?.(Effect.asVoid(Fiber.await(fiber)));
+    call.report?.({ _tag: "Sent" });
+    fiber.addObserver(() => call.report?.({ _tag: "Finished" }));
     return yield* Fiber.join(fiber);
   }, Effect.scoped);
 

@@ -1,84 +1,108 @@
-/** What each of Xcode's tools does, which decides how it is routed, queued and annotated. */
-import type { Tools } from "../contract/Upstream.ts";
-import * as Json from "../protocol/Json.ts";
+/** One row for each of Xcode's tools: what it does, how it is run, and how its result is shown. */
+import * as Items from "./results/Items.ts";
+import { attachSnapshot } from "./results/PreviewImage.ts";
+import * as Verdict from "./results/Verdict.ts";
+import type { Tool } from "./ToolCall.ts";
+import * as Builds from "./workspace/Builds.ts";
+import * as Copy from "./workspace/Copy.ts";
+import * as Identifiers from "./workspace/Identifiers.ts";
+import * as Own from "./workspace/OwnSelection.ts";
+import * as Requests from "./workspace/Requests.ts";
+import { runTests } from "./workspace/TestRun.ts";
 
-export interface Traits {
-  /** It is known to change nothing. */
-  readonly reads?: true;
-  readonly changesFiles?: true;
-  /** It builds or runs the project's code. */
-  readonly builds?: true;
-  readonly runsTests?: true;
-  /** How it relates to the workspace's scheme, destination and test plan. */
-  readonly selection?: "lists" | "uses" | "switches";
-}
+const read: Tool = { reads: true };
+const edit: Tool = { changesFiles: true };
+/** It changes neither files nor the selection, but is no read. */
+const act: Tool = {};
+const build: Tool = { builds: true, takesTurn: true, run: Own.withSelection(Builds.run) };
+
+const testRun: Tool = {
+  ...build,
+  replacesLog: true,
+  usesTestPlan: true,
+  run: Own.withSelection(runTests),
+  list: Items.testResults,
+  judge: Verdict.ofTests,
+};
+const snippet: Tool = { ...build, judge: Verdict.ofPreview };
 
 // prettier-ignore
-const table: ReadonlyArray<readonly [Traits, string]> = [
-  [{ reads: true }, `
-    XcodeListWindows XcodeListWorkspaces XcodeListTargets XcodeListTemplates XcodeListNavigatorIssues
-    XcodeRead XcodeGlob XcodeGrep XcodeLS XcodeGetCurrentFile XcodeRefreshCodeIssuesInFile
-    DocumentationSearch GetBuildLog GetConsoleOutput GetTargetBuildSettings GetFileCompilerFlags
-    StringCatalogRead StringCatalogContext GetTopCrashIssues GetCrashIssueLogs
-    GetTopFieldPerformanceIssues GetFieldPerformanceIssueLogs`],
-  [{ reads: true, selection: "lists" }, `
-    XcodeListSchemes XcodeListRunDestinations XcodeListTestPlans GetTestList`],
-  [{ changesFiles: true }, `
-    XcodeWrite XcodeUpdate XcodeMakeDir XcodeMV XcodeRM XcodeNewProject
-    UpdateTargetBuildSetting UpdateFileCompilerFlags AddEntitlement AddInfoPlist StringCatalogEdit`],
-  [{ changesFiles: true, selection: "switches" }, `XcodeNewTarget`],
-  [{ changesFiles: true, builds: true, selection: "uses" }, `LocalizationPlanner`],
-  [{ builds: true, selection: "uses" }, `
-    BuildProject RunProject RenderPreview ExecuteSnippet RunCodeSnippet DeviceInteractionInstallAndRun`],
-  [{ builds: true, runsTests: true, selection: "uses" }, `RunAllTests RunSomeTests`],
-  [{ selection: "uses" }, `DeviceInteractionStartWorkspaceSession`],
-  [{ selection: "switches" }, `XcodeSwitchScheme XcodeSwitchRunDestination XcodeSwitchTestPlan`],
-  [{}, `
-    XcodeOpenWorkspace XcodeCloseWorkspace StopProject InvokeDebuggerCommand
-    DeviceInteractionStartSession DeviceInteractionSynthesize DeviceInteractionEndSession`],
-];
+const table: Readonly<Record<string, Tool>> = {
+  XcodeListWindows: { ...read, runAlone: Identifiers.list("tabIdentifier") },
+  XcodeListWorkspaces: { ...read, runAlone: Identifiers.list("workspaceIdentifier") },
+  XcodeOpenWorkspace: { opensWorkspace: true, runAlone: Own.open },
+  XcodeNewProject: { ...edit, opensWorkspace: true },
+  XcodeCloseWorkspace: { closesWorkspace: true, run: Copy.close },
 
-const known = new Map(
-  table.flatMap(([traits, names]) =>
-    names
-      .trim()
-      .split(/\s+/)
-      .map((name) => [name, traits]),
-  ),
-);
+  XcodeRead: read,
+  XcodeGlob: read,
+  XcodeGrep: read,
+  XcodeLS: read,
+  XcodeGetCurrentFile: read,
+  XcodeWrite: edit,
+  XcodeUpdate: edit,
+  XcodeMakeDir: edit,
+  XcodeMV: edit,
+  XcodeRM: edit,
+  XcodeListNavigatorIssues: { ...read, list: Items.navigatorIssues },
+  XcodeRefreshCodeIssuesInFile: { ...read, run: Requests.sendToEditor },
 
-export const openTool = "XcodeOpenWorkspace";
-export const closeTool = "XcodeCloseWorkspace";
+  XcodeListSchemes: { ...read, run: Own.listSchemes },
+  XcodeListRunDestinations: { ...read, run: Own.listDestinations },
+  XcodeListTestPlans: { ...read, usesTestPlan: true, run: Own.listTestPlans },
+  XcodeSwitchScheme: { takesTurn: true, run: Own.switchScheme },
+  XcodeSwitchRunDestination: { takesTurn: true, run: Own.switchDestination },
+  XcodeSwitchTestPlan: { takesTurn: true, run: Own.switchTestPlan },
 
-export const isKnown = (tool: string): boolean => known.has(tool);
+  BuildProject: { ...build, replacesLog: true, run: Own.withSelection(Builds.runCancellable), list: Items.errors, judge: Verdict.ofBuild },
+  GetBuildLog: { ...read, run: Builds.readLog, list: Items.logEntries },
+  GetTestList: { ...read, usesTestPlan: true, run: Own.listTests },
+  RunAllTests: testRun,
+  RunSomeTests: testRun,
+  RenderPreview: { ...build, list: Items.errors, judge: Verdict.ofPreview, attach: attachSnapshot },
+  ExecuteSnippet: snippet,
+  RunCodeSnippet: { ...snippet, replacesLog: true },
+
+  RunProject: { ...build, replacesLog: true, list: Items.buildErrors, judge: Verdict.ofRun },
+  StopProject: act,
+  GetConsoleOutput: read,
+  InvokeDebuggerCommand: act,
+  DeviceInteractionStartSession: act,
+  DeviceInteractionStartWorkspaceSession: { takesTurn: true, run: Own.withSelection(Requests.send) },
+  DeviceInteractionInstallAndRun: build,
+  DeviceInteractionSynthesize: act,
+  DeviceInteractionEndSession: act,
+
+  XcodeListTargets: read,
+  XcodeListTemplates: read,
+  XcodeNewTarget: { ...edit, takesTurn: true, run: Own.newTarget },
+  GetTargetBuildSettings: read,
+  UpdateTargetBuildSetting: edit,
+  GetFileCompilerFlags: read,
+  UpdateFileCompilerFlags: edit,
+  AddEntitlement: edit,
+  AddInfoPlist: edit,
+
+  LocalizationPlanner: { ...build, ...edit },
+  StringCatalogRead: read,
+  StringCatalogContext: read,
+  StringCatalogEdit: edit,
+
+  DocumentationSearch: read,
+  GetTopCrashIssues: read,
+  GetCrashIssueLogs: read,
+  GetTopFieldPerformanceIssues: read,
+  GetFieldPerformanceIssueLogs: read,
+};
+
+export const isKnown = (name: string): boolean => Object.hasOwn(table, name);
 
 const soundsLikeRead = /^(Xcode)?(Get|List|Read|Search|Find)[A-Z]/;
 const soundsLikeAction = /Build|Run|Test|Render|Execute|Install|Write|Update|Create|Delete/;
-
-const cautious: Traits = { changesFiles: true, builds: true, selection: "uses" };
+const anything: Tool = { ...build, ...edit, usesTestPlan: true };
 
 /** An unknown tool may do anything, unless its name says only that it reads. Even then it is not marked as a read. */
-const guessTraits = (tool: string): Traits =>
-  soundsLikeRead.test(tool) && !soundsLikeAction.test(tool) ? {} : cautious;
+const guess = (name: string) =>
+  soundsLikeRead.test(name) && !soundsLikeAction.test(name) ? act : anything;
 
-export const traitsOf = (tool: string): Traits => known.get(tool) ?? guessTraits(tool);
-
-/** 26 and the betas of 27 use the first, and 27 the second. */
-export const workspaceArguments = ["tabIdentifier", "workspaceIdentifier"] as const;
-
-/** The argument by which this tool takes a workspace, if it takes one. */
-export const workspaceArgumentOf = (definition: Json.Json | undefined) => {
-  const properties = Json.members(Json.at(definition, "inputSchema", "properties"));
-  return workspaceArguments.find((name) => properties.has(name));
-};
-
-const argumentsByList = new WeakMap<Tools, ReadonlyMap<string, string | undefined>>();
-
-/** The same by the tool's name. Each list is read once, since a definition is far longer than a call. */
-export const workspaceArgumentIn = (tools: Tools, tool: string): string | undefined => {
-  const byTool =
-    argumentsByList.get(tools) ??
-    new Map(Array.from(tools, ([name, definition]) => [name, workspaceArgumentOf(definition)]));
-  argumentsByList.set(tools, byTool);
-  return byTool.get(tool);
-};
+export const find = (name: string): Tool => (isKnown(name) && table[name]) || guess(name);

@@ -101,19 +101,6 @@ it("times a call's wait apart from its running", async () => {
   expect(Number(running) * 1_000).toBeLessThanOrEqual(Date.now() - sentAt);
 });
 
-it("names the build that probably holds up a read", async () => {
-  const { simulator, bridge, region } = await watchXcode({ calls: "serial" });
-  const client = await connect(bridge, "http", { name: "Zed" });
-  simulator.holdBuilds();
-  void client.callTool(build).catch(() => {});
-  await expect.poll(() => simulator.calls("BuildProject")).toHaveLength(1);
-  void client.callTool(read("Weather/ContentView.swift")).catch(() => {});
-
-  await expectText(region("Now")).toMatch(
-    /1 running, 1 waiting.*XcodeRead .* Waiting Probably behind Zed.*'s BuildProject\. Xcode has answered nothing/,
-  );
-});
-
 it("closes a Cancel dialog that a restart has outdated", async () => {
   const { simulator, bridge, page, region } = await watchXcode();
   const startBuild = async (service, name: string) =>

@@ -1,7 +1,7 @@
 /** Xcode's real tool lists, served through the bridge to the official validating clients. */
 import Ajv from "ajv";
 import { expect, it } from "vitest";
-import { traitsOf } from "../../src/xcode/Tools.ts";
+import * as Tools from "../../src/xcode/Tools.ts";
 import { startBridge } from "../support/bridge.ts";
 import { connect, connectV2, transports } from "../support/clients.ts";
 import { inRepository } from "../support/service.mjs";
@@ -113,7 +113,7 @@ async function expectServed(client, tools) {
     const whole = { content: asText(payload), structuredContent: payload };
     const error = { type: "error", data: "It failed." };
     const failure = { content: asText(error), isError: true };
-    const added = namesSelection && traitsOf(name).builds ? selection : undefined;
+    const added = namesSelection && Tools.find(name).builds ? selection : undefined;
     const [named, block] = [{ ...payload, ...added }, added ? [added] : []];
     for (const result of [whole, { content: whole.content }]) {
       expect(await echo(result)).toEqual({ content: [named], structuredContent: named });

@@ -35,9 +35,8 @@ test("it shows who is doing what, and lets no name steer the terminal", () => {
       call("XcodeRead", "zed", {
         id: 3,
         startedAt: ago(4),
-        sentAt: ago(4),
         behind: "codex's BuildProject",
-        blocker: { id: 1, isGuess: true },
+        blocker: { id: 1 },
       }),
     ],
     recent: [
@@ -61,7 +60,7 @@ test("it shows who is doing what, and lets no name steer the terminal", () => {
     "  Clients   cursor [2J  (sse), /shop, Watch",
     "            and 2 more",
     "  Calls     XcodeRead for zed, waiting for 4 s (id 3)",
-    "              probably behind codex's BuildProject (id 1)",
+    "              behind codex's BuildProject (id 1)",
     "            /shop/Shop.xcodeproj, in Xcode 27.0 at /Xcode.app",
     "              BuildProject for codex, Shop on My Mac, running for 30 s after waiting 10 s (id 1)",
     "              RunAllTests for zed, Shop on My Mac, waiting for 5 s (id 2)",

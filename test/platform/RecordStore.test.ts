@@ -10,7 +10,10 @@ import * as RecordStore from "../../src/platform/RecordStore.ts";
 import { scratchFolder } from "../support/simulator.ts";
 
 const open = (folder) =>
-  RecordStore.open(folder, Schema.Struct({ count: Schema.Int }), { count: 0 });
+  RecordStore.open(folder, Schema.Struct({ count: Schema.Int }), {
+    empty: { count: 0 },
+    damaged: { count: -1 },
+  });
 
 const stored = Effect.gen(function* () {
   const folder = scratchFolder();
@@ -19,11 +22,13 @@ const stored = Effect.gen(function* () {
   return folder;
 });
 
-it.live("takes a damaged file for an empty record", () =>
+it.live("tells a damaged file from a missing one", () =>
   Effect.gen(function* () {
     const folder = yield* stored;
     writeFileSync(join(folder, readdirSync(folder)[0]), '{"count":');
-    expect((yield* (yield* open(folder))("key")).get()).toEqual({ count: 0 });
+    const find = yield* open(folder);
+    expect((yield* find("key")).get()).toEqual({ count: -1 });
+    expect((yield* find("other")).get()).toEqual({ count: 0 });
   }).pipe(Effect.provide(NodeFileSystem.layer)),
 );
 

@@ -35,7 +35,7 @@ it.effect("keeps values rising when its own mix with the server's", () =>
 
     for (const progress of [0, 1, 1, 0.5, 4]) {
       yield* TestClock.adjust("10 seconds");
-      held.onProgress(members({ progress, total: 4 }));
+      held.report({ _tag: "Progress", params: members({ progress, total: 4 }) });
     }
     yield* TestClock.adjust("10 seconds");
 
@@ -55,7 +55,7 @@ it.effect("adds nothing while the server reports, or for a call with no token", 
 
     for (const progress of [1, 2, 3]) {
       yield* TestClock.adjust("8 seconds");
-      held.onProgress(members({ progress }));
+      held.report({ _tag: "Progress", params: members({ progress }) });
     }
     expect(notices.map(({ progress }) => progress)).toEqual([1, 2, 3]);
   }),
@@ -66,7 +66,7 @@ it.effect("cancels a call at its deadline, progress or not, and no other", () =>
     const { bridge, start } = yield* makeBridge({ callTimeoutSeconds: 60 });
     const early = yield* start(withProgress(call("build")));
     yield* TestClock.adjust("59 seconds");
-    early.held.onProgress(members({ progress: 1 }));
+    early.held.report({ _tag: "Progress", params: members({ progress: 1 }) });
     const late = yield* start(call("build"));
     expect(early.held.isCancelled).toBe(false);
 
@@ -123,4 +123,14 @@ it.effect(
       yield* send;
       expect((yield* nextCall).tool).toBe("write");
     }),
+);
+
+it.effect("sends no call that its own batch cancels, and answers the rest", () =>
+  Effect.gen(function* () {
+    const { ask, methods } = yield* makeBridge();
+    const cancel = (requestId) => ({ method: "notifications/cancelled", params: { requestId } });
+    const batch = [{ ...call("XcodeRM"), id: 7 }, { id: 8, method: "ping" }, cancel(7)];
+    expect(yield* ask(newSession(), batch)).toEqual([{ jsonrpc: "2.0", id: 8, result: {} }]);
+    expect(methods).toEqual([]);
+  }),
 );

@@ -16,12 +16,11 @@ import * as Agents from "../../src/server/session/Agents.ts";
 import { Client } from "../../src/server/session/Client.ts";
 import * as Home from "../../src/platform/Home.ts";
 import { defaultPolicy, type Policy } from "../../src/config/Policy.ts";
-import { ServerSpec } from "../../src/config/ServerSpec.ts";
+import { layerConfig } from "../../src/config/ServerSpec.ts";
 import * as Json from "../../src/protocol/Json.ts";
 import * as JsonRpc from "../../src/protocol/JsonRpc.ts";
 import * as Payload from "../../src/protocol/Payload.ts";
 import * as State from "../../src/contract/State.ts";
-import * as Xcodes from "../../src/xcode/Xcodes.ts";
 import { scratchFolder } from "../support/simulator.ts";
 
 export const scratchHome = () =>
@@ -32,7 +31,7 @@ export const members = (fields: object) => Json.members(Json.encode(fields));
 export const profile = { transport: "http", name: "test", revision: "2025-11-25" };
 
 export const newSession = () =>
-  new Client(profile, true, Scope.makeUnsafe("parallel"), Agents.make());
+  new Client(profile, true, Scope.makeUnsafe("parallel"), Agents.make(Scope.makeUnsafe()));
 
 const handshake = Json.encode({ capabilities: { tools: {}, resources: { subscribe: true } } });
 
@@ -52,11 +51,11 @@ const makeUpstream = Effect.gen(function* () {
       isCancelled: false,
       finish: Deferred.succeed(reply, JsonRpc.emptyResult),
     };
-    call.onSent?.(Effect.void);
+    call.report?.({ _tag: "Sent" });
     yield* Queue.offer(toolCalls, held);
     return yield* Effect.onInterrupt(Deferred.await(reply), () =>
       Effect.sync(() => (held.isCancelled = true)),
-    );
+    ).pipe(Effect.ensuring(Effect.sync(() => call.report?.({ _tag: "Finished" }))));
   });
 
   const upstream = {
@@ -76,9 +75,9 @@ const makeUpstream = Effect.gen(function* () {
 export const makeBridge = Effect.fnUntraced(function* (policy: Partial<Policy> = {}) {
   const { upstream, methods, notify, nextCall } = yield* makeUpstream;
   const spec = { name: "test", source: { kind: "stdio" }, policy: { ...defaultPolicy, ...policy } };
-  const layer = Layer.provide(Layer.provide(ServerLayer.layerServing, Xcodes.layerSingle), [
+  const layer = Layer.provide(ServerLayer.layerServing, [
     Layer.succeed(Upstream, upstream),
-    Layer.succeed(ServerSpec, spec),
+    layerConfig(spec),
     scratchHome(),
   ]);
   const bridge = Context.get(yield* Layer.build(layer), McpServer);

@@ -202,12 +202,6 @@ describe("the store", () => {
     expect([await agent.toolNames(), time.now()]).toEqual([["echo"], 0]);
   });
 
-  it("that was written when allowRoots declared roots is still found", async () => {
-    const { home } = await store({ policy: { roots: ["/"] } });
-    const { agent } = await serveScript(neverStarts, { home, policy: { allowRoots: true } });
-    expect(await agent.toolNames()).toEqual(["echo"]);
-  });
-
   it.each([{ command: "other" }, { args: ["-v"] }, { env: { MODE: "b" } }, { cwd: "/" }])(
     "is not shared with a server that has %j",
     async (difference) => {

@@ -6,7 +6,7 @@ import * as Random from "effect/Random";
 import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
 import { expect, it } from "vitest";
 import { defaultPolicy } from "../../src/config/Policy.ts";
-import { ServerSpec } from "../../src/config/ServerSpec.ts";
+import { layerConfig } from "../../src/config/ServerSpec.ts";
 import * as Json from "../../src/protocol/Json.ts";
 import * as JsonRpc from "../../src/protocol/JsonRpc.ts";
 import { ChildSpawner } from "../../src/stdio/Child.ts";
@@ -37,7 +37,9 @@ function makeWorld(time, server, router) {
           n: Json.encode(n),
           _meta: Json.encode({ progressToken: "same" }),
         }),
-        onProgress: (params) => actual.progress.push(Json.number(params.get("progress"))),
+        wantsProgress: true,
+        report: ({ _tag, params }) =>
+          _tag === "Progress" && actual.progress.push(Json.number(params.get("progress"))),
       }),
       { startImmediately: true },
     );
@@ -122,7 +124,7 @@ const play = Effect.fnUntraced(function* (time, server) {
   });
   const router = yield* (yield* Router)
     .connect(child, () => Effect.void)
-    .pipe(Effect.provideService(ServerSpec, { policy: defaultPolicy }));
+    .pipe(Effect.provide(layerConfig({ policy: defaultPolicy })));
   yield* Effect.forkScoped(Effect.flip(router.run));
   const { calls, request, actions, exit } = makeWorld(time, server, router);
 

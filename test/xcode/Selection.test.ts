@@ -220,7 +220,31 @@ it.each(["26.6", "27.0"])(
       expect(note).toMatch(/not of your build, but of B \(shop-login\)'s BuildProject/);
     }
     expect((await b.call("GetBuildLog")).structuredContent.note).toBeUndefined();
-    await a.call("RunAllTests");
+    await a.call("RenderPreview", { sourceFilePath: "Shop/ContentView.swift" });
     expect((await b.call("GetBuildLog")).structuredContent.note).toMatch(/may be of A/);
   },
 );
+
+describe.each(["26.3", "26.6", "27.0"])(
+  "on %s, the log after an agent's own test run",
+  (profile) => {
+    const noteOn = async (agent) => (await agent.call("GetBuildLog")).structuredContent.note;
+
+    it.each([false, true])("is its own, with a broken build: %s", async (isBroken) => {
+      const { login, a, b } = await serveSharedWorktree({ profile });
+      await b.call("BuildProject");
+      if (isBroken) login.breakCode();
+      await a.call("RunAllTests");
+      expect(await noteOn(a)).toBeUndefined();
+      expect(await noteOn(b)).toMatch(/not of your build, but of A/);
+    });
+  },
+);
+
+it("says so when the log contradicts the agent's own test run", async () => {
+  const { login, a, b } = await serveSharedWorktree({ profile: "26.6", testBuilds: "unlogged" });
+  await b.call("BuildProject");
+  login.breakCode();
+  await a.call("RunAllTests");
+  expect((await a.call("GetBuildLog")).structuredContent.note).toMatch(/not of your test run/);
+});

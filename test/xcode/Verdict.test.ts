@@ -1,6 +1,11 @@
 import { expect, it } from "vitest";
 import * as Json from "../../src/protocol/Json.ts";
-import { failureOf } from "../../src/xcode/results/Verdict.ts";
+import * as JsonRpc from "../../src/protocol/JsonRpc.ts";
+import * as Verdict from "../../src/xcode/results/Verdict.ts";
+import * as Tools from "../../src/xcode/Tools.ts";
+
+const failureOf = (tool, result) =>
+  Verdict.failureOf(Tools.find(tool).judge, JsonRpc.result(result));
 
 const built = "The project built successfully.";
 const error = { classification: "error", message: "Cannot find 'x' in scope" };

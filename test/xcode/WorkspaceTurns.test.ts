@@ -138,7 +138,7 @@ describe("a call that waits its turn", () => {
 
     expect((await time.finish(build.outcome)).message).toMatch(/killed by SIGKILL/);
     expect((await time.finish(next.outcome)).structuredContent.counts.passed).toBe(2);
-    expect(toolsOf(simulator.calls())).toEqual(["BuildProject", "RunAllTests"]);
+    expect(toolsOf(simulator.calls())).toEqual(["BuildProject", "GetBuildLog", "RunAllTests"]);
   });
 
   it("fails with the rest of the line when Xcode stays away", async () => {

@@ -1,16 +1,9 @@
 /** What the status and an agent's progress say of calls in Xcode: where they go, and what they wait for. */
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { seconds } from "../stdio/support/time.ts";
-import { folderOf, serveSharedWorktree, serveWorktrees } from "./worktrees.ts";
+import { serveSharedWorktree } from "./worktrees.ts";
 
 const read = { filePath: "Shop/ContentView.swift" };
-
-async function serveTwoAgents(options) {
-  const served = await serveWorktrees({ buildMs: 100 * seconds, progress: "none", ...options });
-  const a = await served.agentIn(folderOf(served.login), "A");
-  const b = await served.agentIn(folderOf(served.cart), "B");
-  return { ...served, a, b };
-}
 
 it("gives each call's Xcode, workspace and selection, even while it waits", async () => {
   const { time, service, xcode, login, folder, agentIn, a, b } = await serveSharedWorktree();
@@ -22,7 +15,7 @@ it("gives each call's Xcode, workspace and selection, even while it waits", asyn
   }
 
   const { active, clients } = service.status();
-  const blocker = { id: active[0].id, isGuess: false };
+  const blocker = { id: active[0].id };
   expect(active).toMatchObject([
     { folder, workspace: login.path, scheme: "Shop", destination: "iPhone 17 Pro" },
     { workspace: login.path, scheme: "Watch", blocker },
@@ -43,47 +36,17 @@ it("points past a finished blocker to the next", async () => {
   expect([running.blocker, waiting.blocker.id]).toEqual([undefined, running.id]);
 });
 
-describe.each(["26.6", "27.0"])("on Xcode %s", (profile) => {
-  it.each([
-    ["XcodeRead", read],
-    ["BuildProject", {}],
-    ["DocumentationSearch", { query: "List" }],
-  ])("that answers one call at a time, names the build that holds up %s", async (tool, args) => {
-    const { time, service, a, b } = await serveTwoAgents({ profile, calls: "serial" });
-    a.start("BuildProject");
-    await time.advance(5 * seconds);
-    const { progress } = b.start(tool, args);
+it("goes on naming a build that was cancelled, until Xcode has finished it", async () => {
+  const { time, service, a, b } = await serveSharedWorktree({ buildMs: 100 * seconds });
+  const build = a.start("BuildProject");
+  await time.advance(5 * seconds);
+  build.cancel();
+  b.start("BuildProject");
+  await time.advance(5 * seconds);
+  expect(service.status().active).toMatchObject([{ blocker: { outcome: "cancelled" } }]);
 
-    for (const wait of [3, 70]) {
-      await time.advance(wait * seconds);
-      const [build, held] = service.status().active;
-      expect([build.blocker, held.blocker]).toEqual([undefined, { id: build.id, isGuess: true }]);
-      expect(progress.at(-1).message).toMatch(/^Probably waiting for A \(shop-login\)'s BuildP/);
-    }
-  });
-
-  it("goes on naming a build that was cancelled, until Xcode has finished it", async () => {
-    const options = { profile, calls: "serial", cancellation: "ignored" };
-    const { time, service, a, b } = await serveTwoAgents(options);
-    const build = a.start("BuildProject");
-    await time.advance(5 * seconds);
-    build.cancel();
-    b.start("BuildProject");
-    await time.advance(5 * seconds);
-    expect(service.status().active).toMatchObject([{ blocker: { outcome: "cancelled" } }]);
-
-    await time.advance(100 * seconds);
-    expect(service.status().active.map(({ blocker }) => blocker)).toEqual([undefined]);
-  });
-
-  it.each([0, 5])("that runs calls together, blames no build for one %i s later", async (gap) => {
-    const { time, service, a, b } = await serveTwoAgents({ profile });
-    a.start("BuildProject");
-    if (gap > 0) await time.advance(gap * seconds);
-    b.start("BuildProject");
-    await time.advance(30 * seconds);
-    expect(service.status().active.map(({ blocker }) => blocker)).toEqual([undefined, undefined]);
-  });
+  await time.advance(100 * seconds);
+  expect(service.status().active.map(({ blocker }) => blocker)).toEqual([undefined]);
 });
 
 it("gives the reason for each way in which a call can fail", async () => {

@@ -1,10 +1,7 @@
 import * as Effect from "effect/Effect";
 import { beforeEach, expect, it } from "vitest";
 import * as Observations from "../../src/platform/Observations.ts";
-import * as Json from "../../src/protocol/Json.ts";
-import { observeLists } from "../../src/xcode/observing/Lists.ts";
-import { resultOf } from "../../src/xcode/results/Content.ts";
-import { toolCall } from "../../src/xcode/workspaces/WorkspaceCall.ts";
+import { serveScriptedXcode, windows } from "./scripted.ts";
 import { minutes, seconds } from "../stdio/support/time.ts";
 import { makeMac, notes, serveApprovedXcode, serveXcode, weather } from "./mac.ts";
 
@@ -93,14 +90,10 @@ it("notes each change in the list of windows once", async () => {
 
 it("notices a window's number going to another project", async () => {
   const paths = ["/Shop.xcodeproj", "/Notes.xcodeproj"];
-  const listing = () => ({
-    message: `* tabIdentifier: windowtab1, workspacePath: ${paths.shift()}`,
+  const { agent } = await serveScriptedXcode({
+    XcodeListWindows: () => windows({ windowtab1: paths.shift() }),
   });
-  const xcode = {
-    health: () => ({ child: { pid: 7 } }),
-    request: () => Effect.sync(() => resultOf(Json.encode(listing()))),
-  };
-  const { request } = Effect.runSync(observeLists(xcode));
-  Effect.runSync(Effect.repeat(request(toolCall("XcodeListWindows")), { times: 1 }));
+  await agent.call("XcodeListWindows");
+  await agent.call("XcodeListWindows");
   expect(seen("workspaceLists").map((fact) => fact.reusedIdentifiers)).toEqual([0, 1]);
 });

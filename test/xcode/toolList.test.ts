@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { instructions } from "../../src/xcode/workspaces/Definitions.ts";
+import { instructions } from "../../src/xcode/Definitions.ts";
 import { textOf } from "../support/clients.ts";
 import { minutes, seconds } from "../stdio/support/time.ts";
 import { makeMac, serveXcode } from "./mac.ts";

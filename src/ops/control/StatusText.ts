@@ -47,8 +47,7 @@ const activeCall = (call: ActiveCall, now: number) => {
   const facts = [`${name} for ${client}`, Activity.describeSelection(call), times(call, now)];
   const line = `${facts.filter(Boolean).join(", ")} (id ${id})`;
   if (blocker === undefined) return line;
-  const lead = blocker.isGuess ? "probably behind" : "behind";
-  return [line, `  ${lead} ${behind} (id ${blocker.id})${Activity.describeEnding(call)}`];
+  return [line, `  behind ${behind} (id ${blocker.id})${Activity.describeEnding(call)}`];
 };
 
 const activeCalls = ({ active, activeCount }: ServerStatus, now: number) => {

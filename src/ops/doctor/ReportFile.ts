@@ -12,7 +12,7 @@ import * as Json from "../../protocol/Json.ts";
 import * as CatalogStore from "../../stdio/CatalogStore.ts";
 import * as Developer from "../../xcode/discovery/Developer.ts";
 import * as Processes from "../../xcode/discovery/Processes.ts";
-import { isXcode } from "../../xcode/Identity.ts";
+import { isXcode } from "../../xcode/Replies.ts";
 import * as ServiceApi from "../control/ServiceApi.ts";
 import * as Check from "./Check.ts";
 

@@ -3,13 +3,12 @@ import * as Clock from "effect/Clock";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
-import type * as Scope from "effect/Scope";
-import { ServerSpec } from "../../config/ServerSpec.ts";
+import { ServerConfig } from "../../config/ServerSpec.ts";
 import type { Agent } from "../../contract/Agent.ts";
-import type { Call, Caller, Routed } from "../../contract/Call.ts";
+import type { Call, Caller, CallEvent } from "../../contract/Call.ts";
 import { CallError } from "../../contract/CallError.ts";
 import type { Outcome, Route } from "../../contract/Status.ts";
-import type { Middleware } from "../../contract/Upstream.ts";
+import type { Upstream } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { TransientMap } from "../../platform/TransientMap.ts";
 import * as Json from "../../protocol/Json.ts";
@@ -21,7 +20,7 @@ import * as EndedCall from "./EndedCall.ts";
 import { LastEnds } from "./LastEnds.ts";
 import * as Metrics from "./Metrics.ts";
 import * as Progress from "./Progress.ts";
-import { routeOf, type TrackedCall } from "./TrackedCall.ts";
+import { type TrackedCall } from "./TrackedCall.ts";
 
 export interface Calls {
   /** By id, oldest first. */
@@ -66,112 +65,103 @@ const logFailure = ({ caller, summary, outcome }: EndedCall.EndedCall, cause = c
     : Effect.logInfo(`${caller.client}'s ${summary.name} failed: ${cause}.`);
 
 /** Lists each client's call, holds it to its deadline, keeps its progress flowing, and counts how it ends. */
-export const track: Middleware<Calls | ServerSpec | Scope.Scope> = Effect.fnUntraced(
-  function* (next) {
-    const clock = yield* Clock.Clock;
-    const awakeMillis = yield* AwakeClock.reader;
-    const calls = yield* Calls;
-    const { active, recent, lastRoutes } = calls;
-    const { name: server, policy } = yield* ServerSpec;
-    const metrics = yield* Metrics.make(server, (name) => next.tools().has(name));
-    const deadlines = yield* Deadlines.watch(active, policy, next);
-    let activeBytes = 0;
+export const track = Effect.fnUntraced(function* (next: Upstream) {
+  const clock = yield* Clock.Clock;
+  const awakeMillis = yield* AwakeClock.reader;
+  const calls = yield* Calls;
+  const { active, recent, lastRoutes } = calls;
+  const { name: server, policy } = yield* ServerConfig;
+  const metrics = yield* Metrics.make(server, (name) => next.tools().has(name));
+  const deadlines = yield* Deadlines.watch(active, policy, next);
+  let activeBytes = 0;
 
-    const begin = (call: Call, { client }: Caller, fiber: TrackedCall["fiber"]) => {
-      const now = awakeMillis();
-      const tracked: TrackedCall = {
-        id: ++lastId,
-        client,
-        name: shortName(call.tool ?? call.method),
-        bytes: Json.sizeOf(call.params),
-        startedAt: clock.currentTimeMillisUnsafe(),
-        fiber,
-        progress: call.onProgress && Progress.make(call.onProgress),
-        sentAt: undefined,
-        route: undefined,
-        behind: undefined,
-        probablyBehind: undefined,
-        failure: undefined,
-        outcome: undefined,
-        lastReport: undefined,
-        awake: { startedAt: now, sentAt: undefined, reportedAt: now },
-      };
-      active.set(tracked.id, tracked);
-      activeBytes += tracked.bytes;
-      deadlines.wake();
-      return tracked;
+  const begin = (call: Call, { client }: Caller, fiber: TrackedCall["fiber"]) => {
+    const now = awakeMillis();
+    const tracked: TrackedCall = {
+      id: ++lastId,
+      client,
+      name: shortName(call.tool ?? call.method),
+      bytes: Json.sizeOf(call.params),
+      startedAt: clock.currentTimeMillisUnsafe(),
+      fiber,
+      progress: call.wantsProgress
+        ? Progress.make((params) => call.report?.({ _tag: "Progress", params }))
+        : undefined,
+      sentAt: undefined,
+      route: undefined,
+      behind: undefined,
+      failure: undefined,
+      outcome: undefined,
+      lastReport: undefined,
+      awake: { startedAt: now, sentAt: undefined, reportedAt: now },
     };
+    active.set(tracked.id, tracked);
+    activeBytes += tracked.bytes;
+    deadlines.wake();
+    return tracked;
+  };
 
-    /** A call that does not depend on the scheme, such as a read, shows the one that its agent last had there. */
-    const addRoute = (tracked: TrackedCall, routed: Routed) => {
-      const { agent } = tracked.client;
-      const last = agent && routed.workspace !== undefined ? lastRoutes.get(agent) : undefined;
-      const known =
-        last !== undefined && last.workspace === routed.workspace ? last : tracked.route;
-      tracked.route = { ...known, ...routed };
-      if (agent && routed.scheme !== undefined) lastRoutes.set(agent, routeOf(tracked));
-    };
+  /** A call that does not depend on the scheme, such as a read, shows the one that its agent last had there. */
+  const addRoute = (tracked: TrackedCall, routed: Route) => {
+    const { agent } = tracked.client;
+    const last = agent && routed.workspace !== undefined ? lastRoutes.get(agent) : undefined;
+    const known = last !== undefined && last.workspace === routed.workspace ? last : tracked.route;
+    tracked.route = { ...known, ...routed };
+    if (agent && routed.scheme !== undefined) lastRoutes.set(agent, tracked.route);
+  };
 
-    const observe = (call: Call, tracked: TrackedCall): Call => ({
-      // Spelled out, because spreading `call` and adding to it costs a twentieth of a quick call.
-      method: call.method,
-      params: call.params,
-      tool: call.tool,
-      caller: call.caller,
-      listed: tracked,
-      onRouted: (routed) => addRoute(tracked, routed),
-      onWaiting: (blocker) => {
-        tracked.behind = blocker;
-        if (blocker !== undefined) deadlines.report(tracked);
-      },
-      onSent: () => {
+  const hear = (tracked: TrackedCall, event: CallEvent) => {
+    if (tracked.outcome !== undefined) return;
+    switch (event._tag) {
+      case "Routed":
+        return addRoute(tracked, event.route);
+      case "Waiting":
+        tracked.behind = event.blocker;
+        return event.blocker && deadlines.report(tracked);
+      case "Sent":
         tracked.behind = undefined;
         tracked.sentAt ??= clock.currentTimeMillisUnsafe();
         tracked.awake.sentAt ??= awakeMillis();
-      },
-      onFailed: (cause) => {
-        tracked.failure = cause;
-      },
-      onProgress:
-        call.onProgress &&
-        ((params) => {
-          tracked.lastReport = params;
-          tracked.awake.reportedAt = awakeMillis();
-          tracked.progress?.relay(params);
-        }),
-    });
+        return;
+      case "Progress":
+        tracked.lastReport = event.params;
+        tracked.awake.reportedAt = awakeMillis();
+        return tracked.progress?.relay(event.params);
+      case "Failed":
+        tracked.failure = event.cause;
+    }
+  };
 
-    const end = (tracked: TrackedCall, ended: EndedCall.EndedCall) => {
-      tracked.outcome = ended.outcome;
-      const now = awakeMillis();
-      active.delete(tracked.id);
-      activeBytes -= tracked.bytes;
-      calls.lastEnds.note(tracked.client, now);
-      if (recent.push(ended) > keptCalls) recent.shift();
-      metrics.record(tracked.name, ended.outcome, now - tracked.awake.startedAt);
-      return logFailure(ended, tracked.failure);
-    };
+  const end = (tracked: TrackedCall, ended: EndedCall.EndedCall) => {
+    tracked.outcome = ended.outcome;
+    const now = awakeMillis();
+    active.delete(tracked.id);
+    activeBytes -= tracked.bytes;
+    calls.lastEnds.note(tracked.client, now);
+    if (recent.push(ended) > keptCalls) recent.shift();
+    metrics.record(tracked.name, ended.outcome, now - tracked.awake.startedAt);
+    return logFailure(ended, tracked.failure);
+  };
 
-    const sendOrRefuse = (call: Call, tracked: TrackedCall) => {
-      if (calls.drains > 0) return Effect.fail(new CallError({ _tag: "Stopping", wasSent: false }));
-      return active.size <= Limits.callsInFlight && activeBytes <= Limits.inFlightBytes
-        ? next.request(observe(call, tracked))
-        : Effect.fail(new CallError({ _tag: "TooManyCalls" }));
-    };
+  const sendOrRefuse = (call: Call, tracked: TrackedCall) => {
+    if (calls.drains > 0) return Effect.fail(new CallError({ _tag: "Stopping", wasSent: false }));
+    return active.size <= Limits.callsInFlight && activeBytes <= Limits.inFlightBytes
+      ? next.request({ ...call, listed: tracked, report: (event) => hear(tracked, event) })
+      : Effect.fail(new CallError({ _tag: "TooManyCalls" }));
+  };
 
-    const request = (call: Call, caller: Caller) =>
-      Effect.acquireUseRelease(
-        Effect.withFiber((fiber) => Effect.succeed(begin(call, caller, fiber))),
-        (tracked) => sendOrRefuse(call, tracked),
-        (tracked, exit) =>
-          Effect.suspend(() =>
-            end(tracked, EndedCall.make(tracked, exit, clock.currentTimeMillisUnsafe())),
-          ),
-      );
+  const request = (call: Call, caller: Caller) =>
+    Effect.acquireUseRelease(
+      Effect.withFiber((fiber) => Effect.succeed(begin(call, caller, fiber))),
+      (tracked) => sendOrRefuse(call, tracked),
+      (tracked, exit) =>
+        Effect.suspend(() =>
+          end(tracked, EndedCall.make(tracked, exit, clock.currentTimeMillisUnsafe())),
+        ),
+    );
 
-    return {
-      ...next,
-      request: (call) => (call.caller ? request(call, call.caller) : next.request(call)),
-    };
-  },
-);
+  return {
+    ...next,
+    request: (call) => (call.caller ? request(call, call.caller) : next.request(call)),
+  } satisfies Upstream;
+});

@@ -1,5 +1,6 @@
 /** One fiber watches all of a server's calls for deadlines and silence, so that no call needs a timer. */
 import * as Effect from "effect/Effect";
+import * as Ref from "effect/Ref";
 import * as Latch from "effect/Latch";
 import type { Policy } from "../../config/Policy.ts";
 import { describeCall } from "../../contract/Call.ts";
@@ -14,14 +15,12 @@ import type { TrackedCall } from "./TrackedCall.ts";
 const tick = "500 millis";
 /** Clients give up on a silent call; some after a minute. */
 const heartbeatMillis = 10_000;
-/** A call with no word from the server for this long may be held up by another. */
-const slowMillis = 2_000;
 /** How long a call may wait to be sent, in call timeouts: enough for several builds that each use theirs up. */
 const timeoutsToWait = 5;
 
 export const watch = Effect.fnUntraced(function* (
   calls: TransientMap<number, TrackedCall>,
-  policy: Policy,
+  policy: Ref.Ref<Policy>,
   upstream: Upstream,
 ) {
   const awakeMillis = yield* AwakeClock.reader;
@@ -33,11 +32,8 @@ export const watch = Effect.fnUntraced(function* (
     return state.name === "ready" ? undefined : state;
   };
 
-  const describe = ({ behind, probablyBehind, awake }: TrackedCall, now: number) => {
+  const describe = ({ behind, awake }: TrackedCall, now: number) => {
     if (behind !== undefined) return `Waiting for ${describeCall(behind)} to finish.`;
-    if (probablyBehind !== undefined) {
-      return `Probably waiting for ${describeCall(probablyBehind)} to finish: the server has answered nothing since that began.`;
-    }
     if (awake.sentAt === undefined) return "Not sent yet.";
     return `Still running after ${Math.round((now - awake.sentAt) / 1_000)} s.`;
   };
@@ -49,7 +45,7 @@ export const watch = Effect.fnUntraced(function* (
 
   const overdue = ({ behind, awake }: TrackedCall, now: number): Reason | undefined => {
     const isSent = awake.sentAt !== undefined;
-    const seconds = policy.callTimeoutSeconds;
+    const seconds = Ref.getUnsafe(policy).callTimeoutSeconds;
     const limit = isSent ? seconds : seconds * timeoutsToWait;
     if (now - (awake.sentAt ?? awake.startedAt) < limit * 1_000) return undefined;
     return isSent
@@ -62,21 +58,12 @@ export const watch = Effect.fnUntraced(function* (
         };
   };
 
-  /** True when there is a new one to tell of. */
-  const guessBlocker = (call: TrackedCall, now: number) => {
-    const { probablyBehind: before, behind, lastReport, route, awake } = call;
-    const isSlow = now - awake.startedAt >= slowMillis && lastReport === undefined;
-    call.probablyBehind =
-      isSlow && behind === undefined ? route?.guessBlocker?.(awake.sentAt ?? now) : undefined;
-    return call.probablyBehind !== undefined && call.probablyBehind !== before;
-  };
-
   const check = Effect.sync(() => {
     const now = awakeMillis();
     for (const call of calls.values()) {
       const reason = overdue(call, now);
       if (reason !== undefined) Abort.abort(call.fiber, reason);
-      else if (guessBlocker(call, now) || now - call.awake.reportedAt >= heartbeatMillis) {
+      else if (now - call.awake.reportedAt >= heartbeatMillis) {
         report(call);
       }
     }

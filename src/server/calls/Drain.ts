@@ -1,5 +1,6 @@
 /** Lets a server's running calls finish before its child is ended. */
 import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
 import { count } from "../../platform/Plural.ts";
 import { type Calls, cancel } from "./Calls.ts";
 
@@ -18,5 +19,5 @@ export const drain = Effect.fnUntraced(function* (calls: Calls, now: boolean) {
   if (now) return;
 
   yield* Effect.logInfo(`Waiting for ${count(running.length, "running call")} to finish.`);
-  while (calls.active.size > 0) yield* Effect.sleep("100 millis");
+  yield* Fiber.awaitAll(active.map(({ fiber }) => fiber));
 });

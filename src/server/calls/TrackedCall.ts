@@ -1,12 +1,6 @@
 /** What is known of a call while it runs, and how that appears in the status. */
 import type * as Fiber from "effect/Fiber";
-import {
-  type Call,
-  type ClientInfo,
-  describeCall,
-  nameOf,
-  type Routed,
-} from "../../contract/Call.ts";
+import { type Call, type ClientInfo, describeCall, nameOf } from "../../contract/Call.ts";
 import type { ActiveCall, Outcome, Route } from "../../contract/Status.ts";
 import * as Json from "../../protocol/Json.ts";
 import type { Progress } from "./Progress.ts";
@@ -23,11 +17,9 @@ export interface TrackedCall {
   /** Present when the client asked for progress. */
   readonly progress: Progress | undefined;
   sentAt: number | undefined;
-  route: Routed | undefined;
+  route: Route | undefined;
   /** The call whose turn this one waits for. */
   behind: Call | undefined;
-  /** The call that probably holds this one up, when it is in no queue. */
-  probablyBehind: Call | undefined;
   /** What failed, when a result that is no error says so. */
   failure: string | undefined;
   outcome: Outcome | undefined;
@@ -51,28 +43,16 @@ export const describeCaller = (client: ClientInfo) => {
   return { clientId: displayId(client, name), client: name, folder: client.agent?.folder };
 };
 
-export const routeOf = ({ route }: TrackedCall): Route => ({
-  xcode: route?.xcode && {
-    path: route.xcode.path,
-    version: route.xcode.version,
-    pid: route.xcode.pid,
-  },
-  workspace: route?.workspace,
-  scheme: route?.scheme,
-  destination: route?.destination,
-});
-
 export const summarize = (call: TrackedCall) => {
   const { id, name, startedAt, sentAt } = call;
-  return { id, name, startedAt, sentAt, ...(call.route && routeOf(call)) };
+  return { id, name, startedAt, sentAt, ...call.route };
 };
 
-const describeWait = ({ behind, probablyBehind }: TrackedCall) => {
-  const call = behind ?? probablyBehind;
-  if (call?.listed === undefined) return undefined;
-  const { id, outcome } = call.listed;
-  return { behind: describeCall(call), blocker: { id, outcome, isGuess: behind === undefined } };
-};
+const describeWait = ({ behind }: TrackedCall) =>
+  behind && {
+    behind: describeCall(behind),
+    blocker: behind.listed && { id: behind.listed.id, outcome: behind.listed.outcome },
+  };
 
 export const toActive = (call: TrackedCall): ActiveCall => {
   const report = call.lastReport;

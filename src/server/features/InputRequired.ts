@@ -9,7 +9,7 @@ import * as FiberMap from "effect/FiberMap";
 import * as Scope from "effect/Scope";
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { ServerSpec } from "../../config/ServerSpec.ts";
+import { currentPolicy } from "../../config/ServerSpec.ts";
 import type { RequestError } from "../../contract/CallError.ts";
 import type { Upstream } from "../../contract/Upstream.ts";
 import * as Json from "../../protocol/Json.ts";
@@ -35,7 +35,7 @@ const areAnswers = (given: Json.Json | undefined) =>
   (Json.isObject(given) && [...Json.members(given).values()].every(Json.isObject));
 
 export const make = Effect.fnUntraced(function* (forward: Upstream["request"]) {
-  const { policy } = yield* ServerSpec;
+  const policy = yield* currentPolicy;
   // Forked now, so that it closes after the server has told each call that it is stopping.
   const serverScope = yield* Scope.fork(yield* Effect.scope);
   const expiries = yield* FiberMap.make<string>();

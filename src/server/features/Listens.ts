@@ -4,6 +4,7 @@ import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
 import type { RequestError } from "../../contract/CallError.ts";
+import type { CallEvent } from "../../contract/Call.ts";
 import { Upstream } from "../../contract/Upstream.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
@@ -45,9 +46,11 @@ const make = Effect.gen(function* () {
   /** Only the server knows what an extension's filter means. Such a listen is its own, and ends with its process. */
   const passOn = ({ id, method, params }: JsonRpc.Request, channel: Channel) => {
     const retag = (fields: Json.Members) => Mcp.withMeta(fields, { [Mcp.Meta.subscriptionId]: id });
-    const onNotification = (notice: JsonRpc.Notification) =>
-      channel.send(JsonRpc.encodeNotification(notice.method, retag(notice.params)));
-    return Effect.map(upstream.request({ method, params, onNotification }), (reply) =>
+    const report = (event: CallEvent) => {
+      if (event._tag !== "Notification") return;
+      channel.send(JsonRpc.encodeNotification(event.method, retag(event.params)));
+    };
+    return Effect.map(upstream.request({ method, params, report }), (reply) =>
       reply._tag === "Error"
         ? reply
         : JsonRpc.result(Json.fromMembers(retag(Json.members(reply.result)))),

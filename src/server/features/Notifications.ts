@@ -1,9 +1,10 @@
 /** Takes the upstream's events to the clients that they concern. */
 import * as Effect from "effect/Effect";
+import * as Ref from "effect/Ref";
 import * as FiberMap from "effect/FiberMap";
 import * as Layer from "effect/Layer";
 import * as Stream from "effect/Stream";
-import { ServerSpec } from "../../config/ServerSpec.ts";
+import { ServerConfig } from "../../config/ServerSpec.ts";
 import { type Event, Upstream } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
 import * as Json from "../../protocol/Json.ts";
@@ -23,7 +24,7 @@ const gatherTime = "25 millis";
 const afterCallMillis = 60_000;
 
 const run = Effect.gen(function* () {
-  const { policy } = yield* ServerSpec;
+  const { policy } = yield* ServerConfig;
   const capabilities = yield* ServerCapabilities;
   const sessions = yield* Sessions;
   const calls = yield* Calls;
@@ -76,7 +77,8 @@ const run = Effect.gen(function* () {
     } else if (method === "notifications/elicitation/complete") {
       serverRequests.takeOwner(params.get("elicitationId"))?.announce(method, params);
     } else if (method === "notifications/message") {
-      const mayGoToAll = policy.broadcastLogs || hasOneClient(yield* AwakeClock.millis);
+      const mayGoToAll =
+        Ref.getUnsafe(policy).broadcastLogs || hasOneClient(yield* AwakeClock.millis);
       if (mayGoToAll) broadcastLog(method, params);
       // Its data may quote a tool's arguments, so only the fact is logged.
       else yield* Effect.logDebug("Dropped a log message that belongs to no one client.");

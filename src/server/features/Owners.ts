@@ -1,15 +1,16 @@
 /**
- * Each request with no session is a client of its own, so two from one process would look like two
- * owners of a question or a log message. This has their agents found, but only when it can matter.
+ * A legacy server's question or log message goes to a client only if all running calls are that client's.
+ * Requests with no session count as one client's once their process is known. Looking it up is slow,
+ * so that is done only while the server may ask a question, or a request wants its log messages.
  */
 import * as Effect from "effect/Effect";
-import { ServerSpec } from "../../config/ServerSpec.ts";
+import { currentPolicy } from "../../config/ServerSpec.ts";
 import type { Client } from "../session/Client.ts";
 
-export const make = Effect.map(ServerSpec, ({ policy }) => {
+export const make = Effect.map(currentPolicy, (policy) => {
   const running = new Set<Client>();
   const wantingLogs = new Set<Client>();
-  /** Those that began while it did not matter whose they were. */
+  /** Running requests whose process has not been looked up. */
   const skipped = new Set<Client>();
 
   const identify = Effect.fnUntraced(function* (client: Client) {

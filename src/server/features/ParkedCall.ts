@@ -91,7 +91,8 @@ export const start = Effect.fnUntraced(function* (
       capabilities,
       notify: caller.notify && ((...message) => current?.caller?.notify?.(...message)),
     },
-    onProgress: (params) => current?.onProgress?.(params),
+    wantsProgress: true,
+    report: (event) => current?.report?.(event),
   }).pipe(Effect.forkIn(scope, { startImmediately: true }));
 
   fiber.addObserver((exit) => {

@@ -1,5 +1,7 @@
 /** Tells which agent a client is. */
 import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import * as Scope from "effect/Scope";
 import { createHash, randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import type { Agent } from "../../contract/Agent.ts";
@@ -29,7 +31,10 @@ interface Origin {
 /** A request with neither a session nor a modern envelope comes from a script, not from an MCP client. */
 const isOneShot = ({ revision, isCommand }: Client) => isCommand || revision !== Mcp.modernRevision;
 
-const makeAgent = (names: AgentNames, origin: Origin): Agent => {
+/** The system gives no notice of another process's end. */
+const lookInterval = "1 second";
+
+const makeAgent = (parent: Scope.Scope, names: AgentNames, origin: Origin): Agent => {
   const { session } = origin;
   let { process } = origin;
   let folder: string | undefined;
@@ -76,6 +81,23 @@ const makeAgent = (names: AgentNames, origin: Origin): Agent => {
     return session.isClosed || (!session.isCommand && hasProcessEnded());
   };
 
+  /** Made when it is first needed, and again if the agent's session goes on in another process. */
+  let current: Scope.Closeable | undefined;
+  const scope = Effect.gen(function* () {
+    if (current !== undefined) return current;
+    const opened = (current = Scope.forkUnsafe(parent));
+    const close = Effect.suspend(() => {
+      current = undefined;
+      return Scope.close(opened, Exit.void);
+    });
+    yield* Effect.sleep(lookInterval).pipe(
+      Effect.repeat({ until: isGone }),
+      Effect.andThen(close),
+      Effect.forkIn(parent),
+    );
+    return opened;
+  }).pipe(Effect.uninterruptible);
+
   const agent: Agent = {
     // Hashed, because a session's id admits whoever knows it.
     key: createHash("sha256").update(origin.id).digest("hex"),
@@ -91,11 +113,12 @@ const makeAgent = (names: AgentNames, origin: Origin): Agent => {
     locate,
     hasProcessEnded,
     isGone,
+    scope,
   };
   return agent;
 };
 
-export const make = (): Agents => {
+export const make = (parent: Scope.Scope): Agents => {
   const names = new AgentNames();
   const byProcess = new Map<string, Agent>();
   let sizeToSweepAt = 16;
@@ -114,20 +137,20 @@ export const make = (): Agents => {
     const clientName = () => name;
     // With no process to know it by, the next request could not be told to be the same agent's.
     if (process === undefined) {
-      return makeAgent(names, { id: randomUUID(), clientName, isOneShot: true });
+      return makeAgent(parent, names, { id: randomUUID(), clientName, isOneShot: true });
     }
 
     const id = `process ${process.id} ${isOneShot(client)}`;
     const agent =
       byProcess.get(id) ??
-      makeAgent(names, { id, clientName, isOneShot: isOneShot(client), process });
+      makeAgent(parent, names, { id, clientName, isOneShot: isOneShot(client), process });
     if (byProcess.set(id, agent).size >= sizeToSweepAt) sweep();
     return agent;
   };
 
   return {
     ofSession: (session, sessionId) =>
-      makeAgent(names, {
+      makeAgent(parent, names, {
         id: session.adapter ? `adapter ${session.adapter.id}` : `session ${sessionId}`,
         clientName: () => session.name,
         isOneShot: false,

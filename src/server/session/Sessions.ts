@@ -7,7 +7,7 @@ import * as Layer from "effect/Layer";
 import * as Scope from "effect/Scope";
 import * as Semaphore from "effect/Semaphore";
 import { randomUUID } from "node:crypto";
-import { ServerSpec } from "../../config/ServerSpec.ts";
+import { ServerConfig } from "../../config/ServerSpec.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as Limits from "../../protocol/Limits.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
@@ -46,11 +46,11 @@ const make = Effect.gen(function* () {
   const clientScopes = yield* Scope.fork(yield* Effect.scope, "parallel");
   const clock = yield* Clock.Clock;
   const revivals = yield* Semaphore.make(1);
-  const agents = Agents.make();
+  const agents = Agents.make(yield* Effect.scope);
   /** The one that was used longest ago comes first. */
   const byId = new Map<string, Client>();
   const ids = new Map<Client, string>();
-  const store = yield* SessionStore.open((yield* ServerSpec).name, () =>
+  const store = yield* SessionStore.open((yield* ServerConfig).name, () =>
     [...byId].flatMap(([id, client]) => (client.transport === "http" ? id : [])),
   );
 

@@ -1,5 +1,4 @@
 /** Keeps one upstream for each running Xcode, and always at least one. */
-import * as Context from "effect/Context";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Latch from "effect/Latch";
@@ -9,10 +8,10 @@ import * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
 import { isDeepStrictEqual } from "node:util";
 import type { XcodeSource } from "../../config/ServerSpec.ts";
-import { type Event, Upstream } from "../../contract/Upstream.ts";
+import type { Event } from "../../contract/Upstream.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
-import { Xcodes } from "../Xcodes.ts";
+import { Bridges } from "./Bridges.ts";
 import * as Member from "./Member.ts";
 import * as Merged from "./Merged.ts";
 import * as States from "./States.ts";
@@ -82,10 +81,7 @@ const make = Effect.fnUntraced(function* (source: XcodeSource) {
     for (const { upstream } of members) yield* upstream.reconnect;
   });
 
-  return Context.make(Xcodes, { all: () => members }).pipe(
-    Context.add(Upstream, { ...merged, events: Stream.fromQueue(events), reconnect }),
-  );
+  return Bridges.of({ ...merged, events: Stream.fromQueue(events), reconnect, all: () => members });
 });
 
-/** Provides each Xcode, and all of them as one upstream. */
-export const layer = (source: XcodeSource) => Layer.effectContext(make(source));
+export const layer = (source: XcodeSource) => Layer.effect(Bridges, make(source));

@@ -41,7 +41,7 @@ const make = Effect.fnUntraced(function* (
       env: { MCP_XCODE_PID: String(pid) },
       secrets: [],
       ifMissing: States.ifMissing,
-      obsolete: Effect.as(gone, { _tag: "XcodeQuit" }),
+      obsolete: Effect.as(gone, { _tag: "Obsolete", because: "Xcode quit" }),
       superseded: gone,
     };
   };
@@ -64,7 +64,10 @@ const make = Effect.fnUntraced(function* (
         ...((yield* Developer.hasMcpbridge(path)) ? ownBridge : selectedBridge),
         secrets: [],
         ifMissing: States.ifMissing,
-        obsolete: Effect.as(untilOtherThan(target), { _tag: "HeadlessGivenUp" }),
+        obsolete: Effect.as(untilOtherThan(target), {
+          _tag: "Obsolete",
+          because: "Xcode's headless server is off or lists no tools",
+        }),
         superseded: untilOtherThan(target),
       };
       return launch;
@@ -102,7 +105,7 @@ const make = Effect.fnUntraced(function* (
   };
 
   // The newest revision that mcpbridge is on record as speaking.
-  return Launcher.of({ revision: "2025-06-18", nextLaunch, approval });
+  return Launcher.of({ revision: "2025-06-18", nextLaunch, needsApproval: () => true, approval });
 });
 
 /** `lookAgain` brings `assigned` up to date. */

@@ -1,5 +1,4 @@
 /** One of a server's Xcodes. It keeps its upstream while the app behind it quits and is launched again. */
-import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Layer from "effect/Layer";
@@ -7,14 +6,13 @@ import * as Scope from "effect/Scope";
 import * as SubscriptionRef from "effect/SubscriptionRef";
 import { isDeepStrictEqual } from "node:util";
 import * as State from "../../contract/State.ts";
-import { Upstream } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
-import type { Xcode } from "../Xcodes.ts";
-import * as Bridge from "./Bridge.ts";
+import * as Mcpbridge from "./Bridge.ts";
+import type { Bridge } from "./Bridges.ts";
 import * as Follower from "./Follower.ts";
 import { isHeadless, type Target } from "./Survey.ts";
 
-export interface Member extends Xcode {
+export interface Member extends Bridge {
   /** Outlasts the Xcode itself for as long as that may be restarting. */
   readonly app: () => Target | undefined;
   readonly isRestarting: () => boolean;
@@ -42,11 +40,12 @@ export const make = Effect.fnUntraced(function* (
   let seenAt = 0;
   let tookCallsAt: number | undefined;
 
-  const layer = Bridge.layer(() => target).pipe(
-    Layer.provide(Follower.layer(assigned, lookAgain)),
-    Layer.fresh,
+  const layer = Layer.provide(Mcpbridge.layerChild, Follower.layer(assigned, lookAgain));
+  const bridge = yield* Mcpbridge.make(() => target).pipe(
+    Effect.provideContext(yield* Layer.buildWithScope(Layer.fresh(layer), scope)),
+    Scope.provide(scope),
   );
-  const upstream = Context.get(yield* Layer.buildWithScope(layer, scope), Upstream);
+  const { upstream } = bridge;
 
   const isRestarting = () => target !== undefined && now() - seenAt < restartWindowMillis;
 
@@ -75,7 +74,7 @@ export const make = Effect.fnUntraced(function* (
 
   const close = Scope.close(scope, Exit.void);
   const member: Member = {
-    upstream,
+    ...bridge,
     app: () => target,
     isRestarting,
     isMuteServer,

@@ -6,11 +6,9 @@ import type { Health, Tools, Upstream } from "../../contract/Upstream.ts";
 import { describeXcode } from "../../contract/XcodeName.ts";
 import type * as Json from "../../protocol/Json.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
-import type { Xcode } from "../Xcodes.ts";
+import { type Bridge, stateOf } from "./Bridges.ts";
 
 const keptRestarts = 20;
-
-const stateOf = ({ upstream }: Xcode) => upstream.health().state;
 
 /** The lower, the sooner a call would be answered. */
 const rank = ({ name, calls }: State) =>
@@ -19,19 +17,19 @@ const rank = ({ name, calls }: State) =>
     : { send: 1, wait: 2, fail: 4 }[calls] + (name === "waiting-for-xcode" ? 1 : 0);
 
 /** Among equals, the preferred one. */
-const healthiest = (xcodes: ReadonlyArray<Xcode>) =>
+const healthiest = (xcodes: ReadonlyArray<Bridge>) =>
   xcodes.reduce((best, xcode) => (rank(stateOf(xcode)) < rank(stateOf(best)) ? xcode : best));
 
 /** mcpbridge's version is a build number, which grows from release to release. */
-const buildOf = ({ upstream }: Xcode) =>
+const buildOf = ({ upstream }: Bridge) =>
   Number.parseFloat(Mcp.serverVersion(upstream.handshake()) ?? "") || 0;
 
-const newestFirst = (xcodes: ReadonlyArray<Xcode>) =>
+const newestFirst = (xcodes: ReadonlyArray<Bridge>) =>
   xcodes.length === 1 ? xcodes : xcodes.toSorted((a, b) => buildOf(b) - buildOf(a));
 
 /** `all` is never empty. `joined` completes when it next gains an Xcode. */
 export const make = (
-  all: () => ReadonlyArray<Xcode>,
+  all: () => ReadonlyArray<Bridge>,
   joined: Effect.Effect<void>,
 ): Omit<Upstream, "events" | "reconnect"> => {
   let union = { lists: [] as ReadonlyArray<Tools>, newest: all(), tools: new Map() as Tools };
@@ -81,7 +79,7 @@ export const make = (
     return having.length > 0 ? having : all();
   };
 
-  const firstReady = (tool: string | undefined): Effect.Effect<Xcode, CallError> =>
+  const firstReady = (tool: string | undefined): Effect.Effect<Bridge, CallError> =>
     Effect.suspend(() => {
       const xcodes = offering(tool);
       const best = healthiest(xcodes);
@@ -108,7 +106,7 @@ export const make = (
   const awaitTools: Upstream["awaitTools"] = Effect.suspend(() => {
     const listed = all().filter(({ upstream }) => upstream.tools().size > 0);
     const answering = listed.filter((xcode) => stateOf(xcode).calls === "send");
-    const waitsOf = (xcodes: ReadonlyArray<Xcode>) =>
+    const waitsOf = (xcodes: ReadonlyArray<Bridge>) =>
       xcodes.map(({ upstream }) => upstream.awaitTools);
     const amongThese =
       listed.length === 0

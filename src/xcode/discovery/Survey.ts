@@ -6,7 +6,7 @@ import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
 import type { State } from "../../contract/State.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { realPath } from "../../platform/RealPath.ts";
-import type { App } from "../Xcodes.ts";
+import type { App } from "./Bridges.ts";
 import * as Developer from "./Developer.ts";
 import * as Processes from "./Processes.ts";
 import * as States from "./States.ts";

@@ -93,14 +93,3 @@ export const withNote = (reply: JsonRpc.Reply, note: string): JsonRpc.Reply => {
   const earlier = Json.string(contentOf(reply).get("note"));
   return withFields(reply, { note: Json.encode(earlier ? `${earlier} ${note}` : note) });
 };
-
-/** Declares fields that the service adds to a tool's results, each with its JSON Schema. */
-export const withOutputFields = (definition: Json.Json, schemas: object): Json.Json => {
-  const output = Json.at(definition, "outputSchema");
-  if (output === undefined) return definition;
-  const added = Json.members(Json.encode(schemas));
-  const properties = Json.fromMembers(
-    new Map([...added, ...Json.members(Json.at(output, "properties"))]),
-  );
-  return Json.patch(definition, { outputSchema: Json.patch(output, { properties }) });
-};

@@ -1,7 +1,6 @@
 /** Puts what matters first in a result's content, and makes it fit. Pure. */
 import * as Plural from "../../platform/Plural.ts";
 import * as Json from "../../protocol/Json.ts";
-import { cutText, cutValue, lengthOf } from "./Cutting.ts";
 import * as Items from "./Items.ts";
 
 /** For each copy of a result. */
@@ -9,6 +8,46 @@ export const maxCharacters = 16_000;
 
 const maxFieldCharacters = 2_500;
 const maxItemCharacters = 1_500;
+
+/** In characters, where a `Json`'s own length is in bytes. */
+export const lengthOf = (json: Json.Json): number => Json.toBytes(json).toString().length;
+
+const halfOfAPair = /[\ud800-\udbff]$/;
+
+const cutText = (text: string, characters: number): string =>
+  text.length <= characters ? text : `${text.slice(0, characters - 1).replace(halfOfAPair, "")}…`;
+
+interface Limits {
+  readonly characters: number;
+  readonly elements: number;
+}
+
+const cutInside = (json: Json.Json, limits: Limits): Json.Json => {
+  const cut = (inner: Json.Json) => cutInside(inner, limits);
+  if (Json.isArray(json)) return Json.array(Json.elements(json).slice(0, limits.elements).map(cut));
+  if (Json.isObject(json)) {
+    return Json.fromMembers(Array.from(Json.members(json), ([key, value]) => [key, cut(value)]));
+  }
+  const text = Json.string(json);
+  return text === undefined ? json : Json.encode(cutText(text, limits.characters));
+};
+
+/** Lists give way before texts do, so that a path stays whole. */
+const everTighter: ReadonlyArray<Limits> = [
+  { characters: 2_000, elements: 10 },
+  { characters: 1_000, elements: 5 },
+  { characters: 400, elements: 2 },
+  { characters: 100, elements: 1 },
+];
+
+/** Cuts the strings and arrays in a value until it fits. Its keys and numbers stay. */
+const cutValue = (json: Json.Json, characters: number): Json.Json => {
+  let value = json;
+  for (const limits of everTighter) {
+    if (lengthOf(value) > characters) value = cutInside(value, limits);
+  }
+  return value;
+};
 
 /** The verdict, the counts, and then what the service adds. */
 // prettier-ignore
@@ -18,12 +57,11 @@ const leadingFields = [
 ];
 
 /** The list goes last, so that a client that cuts the result loses only the end of that. */
-const arrange = (tool: string, content: Json.Members, elements: ReadonlyArray<Json.Json>) => {
+const arrange = (list: Items.List, content: Json.Members, elements: ReadonlyArray<Json.Json>) => {
   const fields = new Map([...leadingFields.map((name) => [name, undefined] as const), ...content]);
-  const listField = Items.lists.get(tool)?.field;
-  if (listField !== undefined && Json.isArray(content.get(listField))) {
-    fields.delete(listField);
-    fields.set(listField, Json.array(elements));
+  if (Json.isArray(content.get(list.field))) {
+    fields.delete(list.field);
+    fields.set(list.field, Json.array(elements));
   }
   return Json.fromMembers(fields);
 };
@@ -32,8 +70,8 @@ const byKind = (items: ReadonlyArray<Items.Item>) =>
   Items.kinds.map((kind) => items.filter((item) => item.kind === kind));
 
 /** Every field and item, the most important first. */
-export const ordered = (tool: string, content: Json.Members): Json.Json =>
-  arrange(tool, content, Items.toElements(byKind(Items.itemsIn(tool, content)).flat()));
+export const ordered = (list: Items.List, content: Json.Members): Json.Json =>
+  arrange(list, content, Items.toElements(byKind(Items.itemsIn(list, content)).flat()));
 
 const brief = (item: Items.Folded, index: number): Items.Folded => ({
   ...item,
@@ -73,8 +111,8 @@ const countOf = (items: ReadonlyArray<Items.Folded> = []) =>
 const wholeResultIn = (file: string) => `The whole result is in ${file}`;
 
 /** For content that does not fit. Its `note` says what was left out, and that `file` has it all. */
-export const shortened = (tool: string, content: Json.Members, file: string): Json.Json => {
-  const all = byKind(Items.itemsIn(tool, content)).map(Items.fold);
+export const shortened = (list: Items.List, content: Json.Members, file: string): Json.Json => {
+  const all = byKind(Items.itemsIn(list, content)).map(Items.fold);
   const totals = all.map(countOf);
   const length = lengthOf(Json.fromMembers(content));
   const fields = new Map(
@@ -99,7 +137,7 @@ export const shortened = (tool: string, content: Json.Members, file: string): Js
       note: Json.encode(sentences.filter(Boolean).join(" ")),
       ...(leftOut.length > 0 && fields.has("truncated") && { truncated: Json.encode(true) }),
     };
-    return arrange(tool, Json.assign(fields, changes), choice.flatMap(Items.toElements));
+    return arrange(list, Json.assign(fields, changes), choice.flatMap(Items.toElements));
   };
 
   return write(choose(all, (choice) => lengthOf(write(choice)) <= maxCharacters));

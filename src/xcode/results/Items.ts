@@ -1,5 +1,6 @@
 /** The issues or tests that a result lists, taken apart so that they can be ordered, folded and left out. Pure. */
 import * as Json from "../../protocol/Json.ts";
+import * as Replies from "../Replies.ts";
 
 /** Most important first. */
 export const kinds = [
@@ -25,18 +26,16 @@ export interface Item {
   readonly entry?: Json.Json | undefined;
 }
 
-/** A build and its log have different names for the same fields. */
-export const issue = (json: Json.Json): Item => {
-  const fields = Json.members(json);
-  const either = (one: string, other: string) => fields.get(one) ?? fields.get(other);
-  const severity = Json.string(either("classification", "severity")) ?? "error";
-  const file = Json.string(either("filePath", "path"));
-  const line = either("lineNumber", "line");
+const issue = (json: Json.Json): Item => {
+  const said = Replies.issue(Json.members(json));
+  const severity = (said.classification ?? said.severity ?? "error").toLowerCase();
+  const file = said.filePath ?? said.path;
+  const line = said.lineNumber ?? said.line;
   return {
-    kind: kinds.find((kind) => severity.toLowerCase().includes(kind)) ?? "remark",
+    kind: kinds.find((kind) => severity.includes(kind)) ?? "remark",
     json,
-    message: Json.string(fields.get("message")),
-    place: file && (Json.isNumber(line) ? `${file}:${line}` : file),
+    message: said.message,
+    place: file && (line === undefined ? file : `${file}:${line}`),
   };
 };
 
@@ -48,14 +47,13 @@ const logEntry = (json: Json.Json): ReadonlyArray<Item> => {
 };
 
 const test = (json: Json.Json): Item => {
-  const fields = Json.members(json);
-  const state = Json.string(fields.get("state"));
+  const { state, identifier, errorMessages, errors } = Replies.test(Json.members(json));
   if (state !== "Failed") return { kind: state === "Passed" ? "passed test" : "other test", json };
 
-  const errors = Json.elements(fields.get("errorMessages") ?? fields.get("errors"));
-  const message =
-    errors.length > 0 ? errors.map((error) => Json.string(error) ?? error).join("\n") : undefined;
-  return { kind: "failed test", json, message, place: Json.string(fields.get("identifier")) };
+  const texts = (errorMessages ?? errors ?? []).map((error) =>
+    typeof error === "string" ? error : JSON.stringify(error),
+  );
+  return { kind: "failed test", json, message: texts.join("\n") || undefined, place: identifier };
 };
 
 export interface List {
@@ -63,21 +61,14 @@ export interface List {
   readonly itemsOf: (element: Json.Json) => Item | ReadonlyArray<Item>;
 }
 
-/** Where each tool keeps its list. The results of other tools are never shortened. */
-export const lists = new Map<string, List>([
-  ["BuildProject", { field: "errors", itemsOf: issue }],
-  ["RunProject", { field: "buildErrors", itemsOf: issue }],
-  ["RenderPreview", { field: "errors", itemsOf: issue }],
-  ["XcodeListNavigatorIssues", { field: "issues", itemsOf: issue }],
-  ["GetBuildLog", { field: "buildLogEntries", itemsOf: logEntry }],
-  ["RunAllTests", { field: "results", itemsOf: test }],
-  ["RunSomeTests", { field: "results", itemsOf: test }],
-]);
+export const errors: List = { field: "errors", itemsOf: issue };
+export const buildErrors: List = { field: "buildErrors", itemsOf: issue };
+export const navigatorIssues: List = { field: "issues", itemsOf: issue };
+export const logEntries: List = { field: "buildLogEntries", itemsOf: logEntry };
+export const testResults: List = { field: "results", itemsOf: test };
 
-export const itemsIn = (tool: string, content: Json.Members): ReadonlyArray<Item> => {
-  const list = lists.get(tool);
-  return list ? Json.elements(content.get(list.field)).flatMap(list.itemsOf) : [];
-};
+export const itemsIn = ({ field, itemsOf }: List, content: Json.Members): ReadonlyArray<Item> =>
+  Json.elements(content.get(field)).flatMap(itemsOf);
 
 /** In the order of each group's first item. An item with no key is a group of its own. */
 export const groupBy = (items: ReadonlyArray<Item>, keyOf: (item: Item) => string | undefined) => {

@@ -1,10 +1,9 @@
 /** Xcode gives a preview's snapshot as a path. This adds the picture, so that the model sees it. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
-import type { Upstream } from "../../contract/Upstream.ts";
 import * as Json from "../../protocol/Json.ts";
 import type * as JsonRpc from "../../protocol/JsonRpc.ts";
-import { isXcode } from "../Identity.ts";
+import * as Replies from "../Replies.ts";
 import { contentOf, withBlock, withNote } from "./Content.ts";
 
 /** Claude Desktop refuses a result of over 1 MiB, and base64 adds a third. */
@@ -21,15 +20,15 @@ const isPng = (bytes: Buffer) =>
 const longerSideOf = (png: Buffer) =>
   Math.max(png.readUInt32BE(pngStart.length), png.readUInt32BE(pngStart.length + 4));
 
-const snapshotPathOf = (content: Json.Members) =>
-  Json.string(content.get("previewSnapshotPath") ?? Json.at(content.get("snapshot"), "path"));
-
 const tooLarge = "The snapshot is too large to attach, so read it from its path.";
 
-export const previewImage = Effect.fnUntraced(function* (next: Upstream) {
-  const fs = yield* FileSystem;
+export const attachSnapshot = Effect.fnUntraced(
+  function* (reply: JsonRpc.Reply) {
+    const { previewSnapshotPath, snapshot } = Replies.preview(contentOf(reply));
+    const path = previewSnapshotPath ?? snapshot?.path;
+    if (path === undefined) return reply;
 
-  const attach = Effect.fnUntraced(function* (reply: JsonRpc.Reply, path: string) {
+    const fs = yield* FileSystem;
     const { type, size } = yield* fs.stat(path);
     if (type !== "File") return reply;
     if (Number(size) > maxBytes) return withNote(reply, tooLarge);
@@ -39,18 +38,6 @@ export const previewImage = Effect.fnUntraced(function* (next: Upstream) {
     if (longerSideOf(bytes) > maxPixels) return withNote(reply, tooLarge);
     const image = { type: "image", mimeType: "image/png", data: bytes.toString("base64") };
     return withBlock(reply, Json.encode(image));
-  });
-
-  const withImage = (reply: JsonRpc.Reply) => {
-    const path = isXcode(next.handshake()) ? snapshotPathOf(contentOf(reply)) : undefined;
-    if (path === undefined) return Effect.succeed(reply);
-    return Effect.orElseSucceed(attach(reply, path), () => reply);
-  };
-
-  const request: Upstream["request"] = (call) =>
-    call.tool === "RenderPreview"
-      ? Effect.flatMap(next.request(call), withImage)
-      : next.request(call);
-
-  return { ...next, request } satisfies Upstream;
-});
+  },
+  (attached, reply) => Effect.orElseSucceed(attached, () => reply),
+);

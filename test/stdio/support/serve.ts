@@ -4,6 +4,7 @@ import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
+import { FileSystem } from "effect/FileSystem";
 import * as Layer from "effect/Layer";
 import * as Scope from "effect/Scope";
 import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
@@ -84,7 +85,8 @@ async function connect(
     const options = { signal: controller.signal, onprogress: (report) => progress.push(report) };
     const outcome = client
       .callTool({ name: tool, arguments: args, _meta }, undefined, options)
-      .catch((error) => error);
+      // Neither true nor undefined, so that no check of `isError` takes it for a tool's result.
+      .catch((error) => Object.assign(error, { isError: "the request was rejected" }));
     return { outcome, progress, cancel: () => controller.abort() };
   }
 
@@ -119,6 +121,8 @@ const curl = Effect.fnUntraced(function* (bridge: McpServer, folder: string, par
   return Json.decode(response).result;
 }, Effect.scoped);
 
+const diskFull = Object.assign(new Error("no space left on device"), { code: "ENOSPC" });
+
 export async function serve(time: Time, start, options = {}) {
   const { source = command, policy, home = scratchFolder() } = options;
   const spec = { name: "default", source, policy: { ...defaultPolicy, ...policy } };
@@ -126,11 +130,17 @@ export async function serve(time: Time, start, options = {}) {
   const stop = () => time.finish(time.run(Scope.close(scope, Exit.void)));
   onTestFinished(stop);
 
+  const fs = await time.run(FileSystem);
+  /** A test may fill the disk. */
+  const disk = { isFull: false };
+  const writeFile = (...args) => (disk.isFull ? Effect.fail(diskFull) : fs.writeFile(...args));
+
   const bridge = await time.run(
     Layer.build(Layer.provide(ServerLayer.layer(spec), StdioUpstream.layerProcesses)).pipe(
       Effect.map(Context.get(McpServer)),
       Effect.provideService(ChildProcessSpawner, spawnerOf(start)),
       Effect.provideService(Home.Home, Home.at(home)),
+      Effect.provideService(FileSystem, { ...fs, writeFile }),
       Scope.provide(scope),
     ),
   );
@@ -140,6 +150,7 @@ export async function serve(time: Time, start, options = {}) {
   const snapshot = () => ({ ...health(), handshake: handshake(), tools: tools() });
   return {
     home,
+    disk,
     sessions: bridge.sessions,
     stop,
     snapshot,
@@ -151,7 +162,7 @@ export async function serve(time: Time, start, options = {}) {
     probe: () => time.run(probe),
     health: () => time.finish(time.run(probe)),
     reconnect: () => time.run(reconnect).then(settle),
-    setPolicy: (changes) => bridge.setPolicy({ ...spec.policy, ...changes }),
+    setPolicy: (changes) => time.run(bridge.setPolicy({ ...spec.policy, ...changes })),
     status: () => bridge.status(time.now()),
     connect: (name = "agent", capabilities = {}) => connect(bridge, time, name, capabilities),
     /** A client whose process works in `folder`. With `adapter`, it is the same agent after a restart. */

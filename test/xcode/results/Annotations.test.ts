@@ -1,14 +1,16 @@
 import { expect, it } from "vitest";
-import * as Json from "../../../src/protocol/Json.ts";
-import { annotate } from "../../../src/xcode/results/Annotations.ts";
+import { greeting } from "../../stdio/support/processes.ts";
+import { serveScript } from "../../stdio/support/serve.ts";
 import { serveProject } from "./support.ts";
 
-function annotationsOf(tool: { name: string; annotations?: object }, serverName = "xcode-tools") {
-  const { tools } = annotate({
-    handshake: () => Json.encode({ serverInfo: { name: serverName } }),
-    tools: () => new Map([[tool.name, Json.encode(tool)]]),
+async function annotationsOf(tool: { name: string; annotations?: object }, server = "xcode-tools") {
+  const { agent } = await serveScript({
+    initialize: () => greeting(server),
+    "tools/list": () => ({ tools: [{ ...tool, inputSchema: { type: "object" } }] }),
   });
-  return Json.decode(tools().get(tool.name)).annotations;
+  const [listed] = await agent.listTools();
+  expect(listed.name).toBe(tool.name);
+  return listed.annotations;
 }
 
 it.each(["26.3", "27.2"])("marks only reads as read-only on %s", async (profile) => {
@@ -22,15 +24,15 @@ it.each(["26.3", "27.2"])("marks only reads as read-only on %s", async (profile)
   expect(reads.filter((name) => acts.test(name))).toEqual([]);
 });
 
-it("adds nothing to an unknown tool, or to another server's", () => {
-  expect(annotationsOf({ name: "XcodeListSecrets" })).toBeUndefined();
-  expect(annotationsOf({ name: "XcodeRead" }, "other")).toBeUndefined();
+it("adds nothing to an unknown tool, or to another server's", async () => {
+  expect(await annotationsOf({ name: "XcodeListSecrets" })).toBeUndefined();
+  expect(await annotationsOf({ name: "XcodeRead" }, "other")).toBeUndefined();
 });
 
 it.each([
   [{ title: "Read" }, { title: "Read", readOnlyHint: true }],
   [{ readOnlyHint: false }, { readOnlyHint: false }],
   [{ destructiveHint: true }, { destructiveHint: true, readOnlyHint: false }],
-])("keeps Xcode's own %j", (annotations, expected) => {
-  expect(annotationsOf({ name: "XcodeRead", annotations })).toEqual(expected);
+])("keeps Xcode's own %j", async (annotations, expected) => {
+  expect(await annotationsOf({ name: "XcodeRead", annotations })).toEqual(expected);
 });

@@ -2,6 +2,7 @@
 import { expect, it } from "vitest";
 import * as Json from "../../../src/protocol/Json.ts";
 import * as Fitting from "../../../src/xcode/results/Fitting.ts";
+import * as Tools from "../../../src/xcode/Tools.ts";
 import { makeRandom } from "../../support/random.mjs";
 
 const file = "/state/results/whole.json";
@@ -71,12 +72,12 @@ it.each(["BuildProject", "GetBuildLog", "RunAllTests"])(
     for (let seed = 1; seed <= 60; seed++) {
       const original = { ...generators(makeRandom(seed))[tool](), ...added };
       const content = Json.members(Json.encode(original));
-      const whole = Json.decode(Fitting.ordered(tool, content));
+      const whole = Json.decode(Fitting.ordered(Tools.find(tool).list, content));
       expect(sorted(itemsOf(whole)), `seed ${seed}`).toEqual(sorted(itemsOf(original)));
       if (JSON.stringify(whole).length <= 16_000) continue;
 
       shortenedCount++;
-      const short = Json.decode(Fitting.shortened(tool, content, file));
+      const short = Json.decode(Fitting.shortened(Tools.find(tool).list, content, file));
       expect(JSON.stringify(short).length, `seed ${seed}`).toBeLessThanOrEqual(16_000);
 
       const leading = ["buildResult", "summary", "counts", "totalFound", ...Object.keys(added)];
@@ -105,7 +106,7 @@ it.each(["BuildProject", "GetBuildLog", "RunAllTests"])(
 it("counts characters and not bytes, and cuts none in half", () => {
   const errors = [{ message: `a${"🙂".repeat(20_000)}` }, { message: `${"🙂".repeat(20_000)}` }];
   const content = Json.members(Json.encode({ errors }));
-  const short = Json.decode(Fitting.shortened("BuildProject", content, file));
+  const short = Json.decode(Fitting.shortened(Tools.find("BuildProject").list, content, file));
   expect(short.errors.map(({ message }) => message.isWellFormed())).toEqual([true, true]);
   expect(short.errors[0].message).toHaveLength(2_000);
 });

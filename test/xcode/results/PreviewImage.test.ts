@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import * as Json from "../../../src/protocol/Json.ts";
 import { resultOf } from "../../../src/xcode/results/Content.ts";
-import { previewImage } from "../../../src/xcode/results/PreviewImage.ts";
+import { attachSnapshot } from "../../../src/xcode/results/PreviewImage.ts";
 import { png } from "../../fixtures/simulator/mac/png.mjs";
 import { scratchFolder } from "../../support/simulator.ts";
 import { serveProject } from "./support.ts";
@@ -20,11 +20,7 @@ async function render(options) {
 async function resultFor(bytes?: Buffer) {
   const previewSnapshotPath = join(scratchFolder(), "snapshot.png");
   if (bytes) writeFileSync(previewSnapshotPath, bytes);
-  const { result } = await previewImage({
-    handshake: () => Json.encode({ serverInfo: { name: "xcode-tools" } }),
-    request: () => Effect.succeed(resultOf(Json.encode({ previewSnapshotPath }))),
-  }).pipe(
-    Effect.flatMap(({ request }) => request({ tool: "RenderPreview" })),
+  const { result } = await attachSnapshot(resultOf(Json.encode({ previewSnapshotPath }))).pipe(
     Effect.provide(NodeFileSystem.layer),
     Effect.runPromise,
   );

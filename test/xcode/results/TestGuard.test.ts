@@ -1,12 +1,7 @@
-import * as Effect from "effect/Effect";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { CallError } from "../../../src/contract/CallError.ts";
-import * as Json from "../../../src/protocol/Json.ts";
-import { toolError } from "../../../src/protocol/Mcp.ts";
-import { resultOf } from "../../../src/xcode/results/Content.ts";
-import { testGuard } from "../../../src/xcode/results/TestGuard.ts";
 import { seconds } from "../../stdio/support/time.ts";
+import { serveScriptedXcode } from "../scripted.ts";
 import { textOf } from "../../support/clients.ts";
 import { serveSharedWorktree } from "../worktrees.ts";
 import { serveProject } from "./support.ts";
@@ -133,8 +128,8 @@ it("keeps the turn until its build ends, and runs no test, after a cancellation"
 });
 
 describe("when a step gives no answer", () => {
-  const answer = (content: object) => Effect.succeed(resultOf(Json.encode(content)));
-  const notSent = Effect.fail(new CallError({ _tag: "WorkspaceChanged" }));
+  const answer = (content: object) => () => content;
+  const notSent = () => "The workspace is closed.";
   const healthy = {
     BuildProject: answer({ buildResult: "The project built successfully.", errors: [] }),
     RunAllTests: answer({ counts: { passed: 2 } }),
@@ -142,12 +137,9 @@ describe("when a step gives no answer", () => {
     XcodeListNavigatorIssues: answer({ issues: [] }),
   };
 
-  function runWith(changes: object) {
-    const answers = { ...healthy, ...changes };
-    const { request } = testGuard({ request: ({ tool }) => answers[tool] });
-    const workspace = { xcode: { upstream: { handshake: () => undefined } } };
-    const call = { tool: "RunAllTests", traits: { runsTests: true }, workspace };
-    return Json.decode(Effect.runSync(request(call)).result);
+  async function runWith(changes: object) {
+    const { agent } = await serveScriptedXcode({ ...healthy, ...changes });
+    return agent.call("RunAllTests", { tabIdentifier: "windowtab1" });
   }
 
   it.each([
@@ -155,27 +147,31 @@ describe("when a step gives no answer", () => {
     [
       "the first build is refused, so that the log is an old one",
       {
-        BuildProject: Effect.succeed(toolError("The scheme cannot be built.")),
+        BuildProject: () => "The scheme cannot be built.",
         GetBuildLog: answer({ buildResult: "The build failed" }),
       },
     ],
+    ["a reply is lost", { XcodeListNavigatorIssues: () => undefined }],
     [
       "an error has no file to check",
       { XcodeListNavigatorIssues: answer({ issues: [{ message: "Undefined symbol" }] }) },
     ],
-  ])("gives the results as unconfirmed if %s", (_title, changes) => {
-    expectPasses(runWith({}));
-    expect(runWith(changes).structuredContent).toEqual({
+  ])("gives the results as unconfirmed if %s", async (_title, changes) => {
+    expectPasses(await runWith({}));
+    expect((await runWith(changes)).structuredContent).toEqual({
       counts: { passed: 2 },
       note: expect.stringContaining("could not confirm"),
     });
   });
 
-  it("goes by the first build if the log cannot be read", () => {
+  it("goes by the first build if the log cannot be read", async () => {
     const errors = [{ classification: "error", message: "No such module" }];
     const BuildProject = answer({ buildResult: "The build failed; see the list.", errors });
-    expectBuildError(runWith({ BuildProject, GetBuildLog: notSent }), "error: No such module");
+    expectBuildError(
+      await runWith({ BuildProject, GetBuildLog: notSent }),
+      "error: No such module",
+    );
     // The log is of the run's own build here, which needs less than the first one did.
-    expectPasses(runWith({ BuildProject }));
+    expectPasses(await runWith({ BuildProject }));
   });
 });

@@ -1,0 +1,152 @@
+/** Schemas of what Xcode sends, and the requests that the service makes of it for itself. Pure. */
+import * as Option from "effect/Option";
+import * as Record from "effect/Record";
+import * as Schema from "effect/Schema";
+import { xcodeServerName } from "../config/clients/ServerIdentity.ts";
+import type { Call } from "../contract/Call.ts";
+import * as Json from "../protocol/Json.ts";
+import * as JsonRpc from "../protocol/JsonRpc.ts";
+import * as Mcp from "../protocol/Mcp.ts";
+import { contentOf } from "./results/Content.ts";
+
+/** What is done for Xcode is done for any server that gives Xcode's name, however it was started. */
+export const isXcode = (handshake: Json.Json | undefined): boolean =>
+  Mcp.serverName(handshake) === xcodeServerName;
+
+/**
+ * Xcode breaks its own schemas, so each field is decoded alone, and one that does not fit counts as absent.
+ * The other fields, which may be megabytes, are never parsed.
+ */
+const fields = <Fields extends Record<string, Schema.Decoder<unknown>>>(schemas: Fields) => {
+  const decoders = Record.map(schemas, (schema) => Schema.decodeUnknownOption(schema));
+  return (content: Json.Members) =>
+    Record.map(decoders, (decode, name) =>
+      content.has(name) ? Option.getOrUndefined(decode(Json.decode(content.get(name)))) : undefined,
+    ) as { readonly [Name in keyof Fields]: Fields[Name]["Type"] | undefined };
+};
+
+const text = Schema.String;
+const number = Schema.Number;
+const flag = Schema.Boolean;
+const maybe = <S extends Schema.Top>(schema: S) => Schema.optional(Schema.NullOr(schema));
+const listOf = <Fields extends Schema.Struct.Fields>(item: Fields) =>
+  Schema.Array(Schema.Struct(item));
+
+export const build = fields({
+  buildResult: text,
+  buildIsRunning: flag,
+  runResult: text,
+  fullLogPath: text,
+});
+
+/** A build and its log have different names for the same fields. */
+export const issue = fields({
+  message: text,
+  classification: text,
+  severity: text,
+  filePath: text,
+  path: text,
+  lineNumber: number,
+  line: number,
+  vitality: text,
+});
+
+export const test = fields({
+  identifier: text,
+  state: text,
+  errorMessages: Schema.Array(Schema.Unknown),
+  errors: Schema.Array(Schema.Unknown),
+});
+
+export const testRun = fields({
+  summary: text,
+  counts: Schema.Struct({
+    passed: maybe(number),
+    failed: maybe(number),
+    expectedFailures: maybe(number),
+    notRun: maybe(number),
+  }),
+  schemeName: text,
+  activeTestPlanName: text,
+  fullSummaryPath: text,
+  fullConsoleLogsPath: text,
+  xcresultBundlePath: text,
+});
+
+/** A snippet's result has the same errors. */
+export const preview = fields({
+  error: Schema.Struct({}),
+  errors: Schema.Array(Schema.Unknown),
+  previewSnapshotPath: text,
+  snapshot: Schema.Struct({ path: text }),
+});
+
+/** What the lists and switches of schemes, destinations and test plans say is active. */
+export const selection = fields({
+  activeSchemeName: text,
+  schemeName: text,
+  activeDestinationDisplayTitle: text,
+  activeTestPlanName: text,
+  activeTestPlanPath: text,
+  schemes: listOf({ isActive: maybe(flag), disambiguatedName: maybe(text) }),
+  testPlans: listOf({ isActive: maybe(flag), path: maybe(text) }),
+});
+
+export const opened = fields({
+  workspaceIdentifier: text,
+  workspacePath: text,
+  activeScheme: text,
+  activeRunDestination: text,
+});
+
+const message = fields({ message: text });
+const workspaceLine = /(tab|workspace)Identifier: ([^,\n]+), workspacePath: ([^\n]+)/g;
+
+/** The lines of a list of windows or workspaces, with the paths as Xcode wrote them. */
+export const workspacesIn = (reply: JsonRpc.Reply) => {
+  const lines = (message(contentOf(reply)).message ?? "").matchAll(workspaceLine);
+  return Array.from(lines, ([, kind, identifier = "", path = ""]) => ({
+    identifier,
+    path,
+    isWindow: kind === "tab" || !identifier.startsWith("workspace"),
+  }));
+};
+
+/** Xcode's words for the errors that the service acts on. */
+export const errors = {
+  unknownIdentifier: /^(Error: )?(Valid tabIdentifier required|Unknown workspace identifier)/,
+  notApproved: /^(Error: )?This agent (isn.t|is not) approved/,
+  buildFailed: /^(Error: )?Build action failed/,
+  editorBusy: /SourceEditorCallableDiagnosticError error 5\b/,
+};
+
+export interface Request<A> {
+  readonly tool: string;
+  readonly decode: (content: Json.Members) => A;
+}
+
+const request = <A>(tool: string, decode: Request<A>["decode"]): Request<A> => ({ tool, decode });
+
+export const listWorkspaces = request("XcodeListWorkspaces", message);
+export const listWindows = request("XcodeListWindows", message);
+export const workspaceLists = [listWorkspaces.tool, listWindows.tool];
+export const openWorkspace = request("XcodeOpenWorkspace", opened);
+export const closeWorkspace = request("XcodeCloseWorkspace", message);
+export const listSchemes = request("XcodeListSchemes", selection);
+export const listRunDestinations = request("XcodeListRunDestinations", selection);
+export const listTestPlans = request("XcodeListTestPlans", selection);
+export const switchScheme = request("XcodeSwitchScheme", selection);
+export const switchRunDestination = request("XcodeSwitchRunDestination", selection);
+export const switchTestPlan = request("XcodeSwitchTestPlan", selection);
+export const buildProject = request("BuildProject", build);
+export const getBuildLog = request("GetBuildLog", build);
+export const listNavigatorIssues = request("XcodeListNavigatorIssues", message);
+export const refreshCodeIssues = request("XcodeRefreshCodeIssuesInFile", fields({ content: text }));
+export const glob = request("XcodeGlob", fields({ matches: Schema.Array(text) }));
+
+export const toCall = ({ tool }: Request<unknown>, args: object = {}) =>
+  ({
+    method: "tools/call",
+    tool,
+    params: JsonRpc.params({ name: Json.encode(tool), arguments: Json.encode(args) }),
+  }) satisfies Call;

@@ -1,0 +1,78 @@
+/** Why a call cannot be given to a workspace, and the words for each reason. The call is never sent. */
+import * as Data from "effect/Data";
+import * as Match from "effect/Match";
+import type { RequestError } from "../contract/CallError.ts";
+import * as SystemError from "../platform/SystemError.ts";
+import type * as JsonRpc from "../protocol/JsonRpc.ts";
+import * as Mcp from "../protocol/Mcp.ts";
+
+type Paths = ReadonlyArray<string>;
+
+export type Reason =
+  | { readonly _tag: "NoProject"; readonly folder: string | undefined; readonly open: Paths }
+  | { readonly _tag: "OtherWorktree"; readonly folder: string; readonly project: string }
+  | { readonly _tag: "SeveralProjects"; readonly folder: string; readonly projects: Paths }
+  | { readonly _tag: "NestedWorkspace"; readonly folder: string; readonly projects: Paths }
+  | { readonly _tag: "UnknownWorkspace"; readonly named: string; readonly open: Paths }
+  | { readonly _tag: "NoLongerOpen"; readonly path: string; readonly open: Paths }
+  | { readonly _tag: "SeveralXcodes"; readonly named: string; readonly choices: Paths }
+  | { readonly _tag: "CannotOpen"; readonly path: string; readonly cause: string }
+  | {
+      readonly _tag: "ToolMissing";
+      readonly tool: string;
+      readonly path: string;
+      readonly xcode: string;
+    }
+  | { readonly _tag: "CannotRestore"; readonly wanted: string; readonly cause: string }
+  | { readonly _tag: "Unanswered"; readonly tool: string; readonly seconds: number }
+  | { readonly _tag: "RecordUnreadable"; readonly error: Error }
+  | { readonly _tag: "RecordDamaged"; readonly named: string }
+  | { readonly _tag: "Outdated" };
+
+const bullets = (items: Paths) => items.map((item) => `\n* ${item}`).join("");
+
+const passOne = (argument: string, paths: Paths) =>
+  `Pass one of these as the ${argument}:${bullets(paths)}`;
+
+const passPath = (argument: string, open: Paths) =>
+  open.length === 0
+    ? `No workspace is open. Open your project in Xcode, or pass its path as the ${argument}.`
+    : `Pass your project's path as the ${argument}. These are open:${bullets(open)}`;
+
+// prettier-ignore
+const describe = (argument: string) => Match.typeTags<Reason, string>()({
+  NoProject: ({ folder, open }) => `${folder ? `There is no Xcode project in ${folder}` : "The service cannot tell which folder you work in"}, so the call has to name its workspace. ${passPath(argument, open)}`,
+  OtherWorktree: ({ folder, project }) => `There is no Xcode project in ${folder}, and the one that is open belongs to another worktree. If your project is generated, generate it first. Otherwise pass its path as the ${argument}. This is open:${bullets([project])}`,
+  SeveralProjects: ({ folder, projects }) => `${folder} has several projects. ${passOne(argument, projects)}`,
+  NestedWorkspace: ({ folder, projects }) => `This tool changes files, and more than one open workspace belongs to ${folder}, so the call has to name its own. ${passOne(argument, projects)}`,
+  UnknownWorkspace: ({ named, open }) => `'${named.slice(0, 1_000)}' is neither the identifier of an open workspace nor a path in a project. ${passPath(argument, open)}`,
+  NoLongerOpen: ({ path, open }) => `That is ${path}, which is not open now. ${passPath(argument, open)}`,
+  SeveralXcodes: ({ named, choices }) => `${named} is open in more than one Xcode. Close it in all but one, or pass one of these identifiers:${bullets(choices)}`,
+  CannotOpen: ({ path, cause }) => `${path} is not open, and the service could not open it: ${cause} Open it in Xcode, then try again.`,
+  ToolMissing: ({ tool, path, xcode }) => `${path} is open in ${xcode}, which has no ${tool}. Use another tool, or open the project in an Xcode that has it.`,
+  CannotRestore: ({ wanted, cause }) => `Xcode could not be set to ${wanted}, which this call is owed: ${cause} List the choices, and switch to one of them.`,
+  Unanswered: ({ tool, seconds }) => `The service had to ask Xcode for ${tool} first, and got no answer in ${seconds} s (see --call-timeout). Try again; if this lasts, run \`xcode-mcp-bridge reconnect\`.`,
+  RecordUnreadable: ({ error }) => `The service cannot read what it has stored for this agent or workspace: ${SystemError.explain(error)}`,
+  RecordDamaged: ({ named }) => `The service's record of your identifiers and choices was damaged, so '${named}' may mean another project by now. Pass your project's path as the ${argument}. If you had switched the scheme, destination or test plan, switch again.`,
+  Outdated: () => "The workspace kept closing or changing its identifier. Try again.",
+});
+
+export class WorkspaceError extends Data.TaggedError("WorkspaceError")<{
+  readonly reason: Reason;
+}> {
+  constructor(reason: Reason) {
+    super({ reason });
+  }
+
+  override get message(): string {
+    return describe("workspace")(this.reason);
+  }
+}
+
+/** As a tool error, which clients show to their model, so that it can mend the call. `argument` names the workspace in it. */
+export const toReply = ({ reason }: WorkspaceError, argument = "workspace"): JsonRpc.Reply =>
+  Mcp.toolError(`The call was not sent. ${describe(argument)(reason)}`);
+
+/** The identifier or the child has changed, and Xcode has not acted on the call, so it is safe to try again. */
+export const isOutdated = ({ reason }: WorkspaceError | RequestError): boolean =>
+  reason._tag === "Outdated" || reason._tag === "ChildReplaced";

@@ -1,0 +1,149 @@
+/** What the service remembers of each agent and each workspace, on disk so that a restart loses none of it. */
+import * as Context from "effect/Context";
+import * as Effect from "effect/Effect";
+import * as Layer from "effect/Layer";
+import * as Schema from "effect/Schema";
+import { join } from "node:path";
+import { ServerConfig } from "../../config/ServerSpec.ts";
+import type { Agent } from "../../contract/Agent.ts";
+import { Home } from "../../platform/Home.ts";
+import * as RecordStore from "../../platform/RecordStore.ts";
+import type { Bridge } from "../discovery/Bridges.ts";
+import { WorkspaceError } from "../WorkspaceError.ts";
+
+/** What lasts of an open workspace when its identifier changes. A headless copy belongs to no one Xcode. */
+export interface Place {
+  readonly path: string;
+  readonly isWindow: boolean;
+  readonly bridge?: Bridge;
+}
+
+const Selection = Schema.Struct({
+  scheme: Schema.String,
+  /** What to switch by, which differs when two schemes share a name. */
+  disambiguatedName: Schema.optional(Schema.String),
+  destination: Schema.optional(Schema.String),
+});
+export type Selection = typeof Selection.Type;
+
+const LearnedIdentifier = Schema.Struct({
+  identifier: Schema.String,
+  path: Schema.String,
+  isWindow: Schema.Boolean,
+  app: Schema.optional(Schema.String),
+});
+export type LearnedIdentifier = typeof LearnedIdentifier.Type;
+
+/** What an agent has switched to in one workspace. Each scheme has a test plan of its own. */
+const Choice = Schema.Struct({
+  path: Schema.String,
+  selection: Selection,
+  testPlans: Schema.Array(Schema.Struct({ scheme: Schema.String, testPlan: Schema.String })),
+});
+export type Choice = typeof Choice.Type;
+
+const Switch = Schema.Struct({
+  scheme: Schema.optional(Schema.String),
+  destination: Schema.optional(Schema.String),
+});
+export type Switch = typeof Switch.Type;
+
+const AgentRecord = Schema.Struct({
+  format: Schema.Literal(1),
+  identifiers: Schema.Array(LearnedIdentifier),
+  choices: Schema.Array(Choice),
+  /** The last file could not be decoded, and no result has said so yet. */
+  wasDamaged: Schema.optional(Schema.Boolean),
+});
+export type AgentRecord = RecordStore.StoredRecord<typeof AgentRecord.Type>;
+
+/**
+ * `user` is the user's choice, kept while Xcode shows an agent's. `applied` is what the service left
+ * Xcode at, and `switchingTo` a switch from there whose reply has not come.
+ */
+const WorkspaceRecord = Schema.Struct({
+  format: Schema.Literal(1),
+  selection: Schema.optional(
+    Schema.Struct({
+      user: Selection,
+      applied: Schema.optional(Selection),
+      switchingTo: Schema.optional(Switch),
+    }),
+  ),
+  testPlans: Schema.Array(
+    Schema.Struct({
+      scheme: Schema.String,
+      user: Schema.String,
+      applied: Schema.optional(Schema.String),
+      switchingTo: Schema.optional(Schema.String),
+    }),
+  ),
+  /** The identifier of the headless copy, if the service opened it by itself. */
+  openedAs: Schema.optional(Schema.String),
+  /** The calls that the build log may be of, oldest first. */
+  builds: Schema.Array(
+    Schema.Struct({
+      agent: Schema.String,
+      description: Schema.String,
+      succeeded: Schema.optional(Schema.Boolean),
+    }),
+  ),
+  /** The last of them was sent, and has not been seen to end. */
+  mayBeBuilding: Schema.optional(Schema.Boolean),
+  wasDamaged: Schema.optional(Schema.Boolean),
+});
+export type Stored = typeof WorkspaceRecord.Type;
+export type WorkspaceRecord = RecordStore.StoredRecord<Stored>;
+
+export interface Records {
+  readonly ofAgent: (agent: Agent) => Effect.Effect<AgentRecord, WorkspaceError>;
+  /** What one-shot callers have in common. */
+  readonly ofUser: AgentRecord;
+  readonly ofWorkspace: (workspace: Place) => Effect.Effect<WorkspaceRecord, WorkspaceError>;
+}
+
+export const Records = Context.Service<Records>("xcode-mcp-bridge/Records");
+
+const maxItems = 500;
+
+/** The list with `item` in place of any that has the same `key`. Past the limit, the oldest go. */
+export const upsert = <A>(list: ReadonlyArray<A>, key: keyof A, item: A): ReadonlyArray<A> => {
+  const index = list.findIndex((other) => other[key] === item[key]);
+  return index < 0 ? [...list, item].slice(-maxItems) : list.with(index, item);
+};
+
+const unreadable = Effect.mapError(
+  (error: Error) => new WorkspaceError({ _tag: "RecordUnreadable", error }),
+);
+
+const make = Effect.gen(function* () {
+  const { state } = yield* Home;
+  const { name } = yield* ServerConfig;
+  const newAgent: typeof AgentRecord.Type = { format: 1, identifiers: [], choices: [] };
+  const newWorkspace: Stored = { format: 1, testPlans: [], builds: [] };
+  const agents = yield* RecordStore.open(join(state, "agents", name), AgentRecord, {
+    empty: newAgent,
+    damaged: { ...newAgent, wasDamaged: true },
+  });
+  const workspaces = yield* RecordStore.open(join(state, "workspaces", name), WorkspaceRecord, {
+    empty: newWorkspace,
+    damaged: { ...newWorkspace, wasDamaged: true },
+  });
+  const oneShots = new WeakMap<Agent, AgentRecord>();
+
+  const ofOneShot = (agent: Agent) => {
+    const record = oneShots.get(agent) ?? RecordStore.inMemory(newAgent);
+    oneShots.set(agent, record);
+    return record;
+  };
+
+  return Records.of({
+    ofAgent: (agent) =>
+      agent.isOneShot ? Effect.succeed(ofOneShot(agent)) : unreadable(agents(agent.key)),
+    ofUser: RecordStore.inMemory(newAgent),
+    ofWorkspace: ({ bridge, isWindow, path }) =>
+      unreadable(workspaces(isWindow ? `${bridge?.app()?.path} ${path}` : path)),
+  });
+});
+
+export const layer = Layer.effect(Records, make);
