@@ -40,10 +40,8 @@ const WhyWaiting = ({ call, server }: Props) => {
   if (blocker === undefined) return <>About to be sent.</>;
   return (
     <>
-      {blocker.isGuess ? "Probably behind " : "Behind "}
-      {blocker.outcome === undefined ? <Blocker id={blocker.id}>{behind}</Blocker> : behind}
+      Behind {blocker.outcome === undefined ? <Blocker id={blocker.id}>{behind}</Blocker> : behind}
       {Activity.describeEnding(call)}.
-      {blocker.isGuess && ` ${title(server)} has answered nothing since that began.`}
     </>
   );
 };

@@ -7,8 +7,9 @@ import * as Product from "../../platform/Product.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
+import { statusTool } from "../../xcode/Definitions.ts";
 import * as Verdict from "../../xcode/results/Verdict.ts";
-import * as StatusTool from "../../xcode/StatusTool.ts";
+import * as Tools from "../../xcode/Tools.ts";
 import * as LocalHttp from "../control/LocalHttp.ts";
 import * as McpClient from "../control/McpClient.ts";
 import * as ServiceApi from "../control/ServiceApi.ts";
@@ -67,7 +68,7 @@ const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
     const listed = Json.elements(Json.at(yield* ask("tools/list"), "tools")).map(
       ToolDefinition.from,
     );
-    if (listed.some(({ name }) => name !== StatusTool.name)) return listed;
+    if (listed.some(({ name }) => name !== statusTool)) return listed;
     return yield* failWithStateOr("There are no tools.", "Check --allow-tool and --deny-tool.");
   });
 
@@ -110,7 +111,7 @@ export const callTool = Effect.fnUntraced(function* (flags: CallFlags) {
   const result = yield* send(flags).pipe(printErrorAsJson(flags.json));
   yield* flags.json ? printAsSent(result) : print(ResultText.render(flags.tool, result));
 
-  const failure = Verdict.failureOf(flags.tool, result);
+  const failure = Verdict.failureOf(Tools.find(flags.tool).judge, JsonRpc.result(result));
   // The result is already printed, so this only sets the exit code.
   if (failure !== undefined || Mcp.isToolError(JsonRpc.result(result))) {
     return yield* new CommandError({ message: "" });
