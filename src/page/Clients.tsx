@@ -2,7 +2,6 @@
 import { useState } from "preact/hooks";
 import { type Client, clients as knownClients, snippet } from "../config/clients/ClientTable.ts";
 import * as ServerIdentity from "../config/clients/ServerIdentity.ts";
-import { isXcode } from "../config/clients/ServerIdentity.ts";
 import { describeSelection } from "../contract/Activity.ts";
 import type { ClientStatus, ServerStatus } from "../contract/Status.ts";
 import {
@@ -134,7 +133,7 @@ export const Clients = ({ status, server, now }: ServerProps) => {
       <Table class="clients" rows={rowsOf(server, now)} empty="No client is connected.">
         <th>Name</th>
         <th class="wide">Folder</th>
-        <th class="wide">{isXcode(server) && "Scheme and destination"}</th>
+        <th class="wide">{ServerIdentity.isXcode(server) && "Scheme and destination"}</th>
         <th>Via</th>
         <th class="figure">Seen</th>
       </Table>

@@ -111,7 +111,7 @@ export const confirm = Effect.fnUntraced(function* (entry: Entry, before: Access
 /** Recovers from an error that concerns one page, such as a proxy's 502 while the API still answers. */
 export const orElseForPage =
   <B>(recover: (error: WikiError.WikiError) => Effect.Effect<B>) =>
-  <A>(step: Effect.Effect<A, WikiError.WikiError, Session.Session>) =>
+  <A>(step: Session.Step<A>) =>
     Effect.catch(
       step,
       Effect.fnUntraced(function* (error) {

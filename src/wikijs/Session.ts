@@ -96,6 +96,9 @@ export class Session extends Context.Service<
   }
 >()("xcode-mcp-bridge/wikijs/Session") {}
 
+/** Work that asks the wiki with the caller's key. */
+export type Step<A> = Effect.Effect<A, WikiError.WikiError, Session>;
+
 /** A hash of the key, so that the key itself is kept only while it is in use. */
 export const fingerprint = (key: Key): string =>
   createHash("sha256").update(Redacted.value(key)).digest("base64");

@@ -12,18 +12,17 @@ import * as Semaphore from "effect/Semaphore";
 import * as AwakeClock from "../platform/AwakeClock.ts";
 import * as Findings from "./Findings.ts";
 import * as PageAccess from "./PageAccess.ts";
-import type { Entries, Entry } from "./PageList.ts";
 import * as PageList from "./PageList.ts";
+import type { Entries, Entry } from "./PageList.ts";
 import * as Reader from "./Reader.ts";
 import * as Index from "./search/Index.ts";
 import * as Session from "./Session.ts";
 import * as Blobs from "./text/Blobs.ts";
 import * as Headings from "./text/Headings.ts";
 import * as PlainText from "./text/PlainText.ts";
-import type { WikiError } from "./WikiError.ts";
 import * as Limits from "./WikiLimits.ts";
 
-type Step = Effect.Effect<void, WikiError, Session.Session>;
+type Step = Session.Step<void>;
 
 /** What to learn about a page: whether this key may see it, its text (which any key may have indexed), or both. */
 type Need = "access" | "text" | "both";

@@ -16,7 +16,6 @@ import * as Session from "./Session.ts";
 import * as WikiError from "./WikiError.ts";
 import * as Limits from "./WikiLimits.ts";
 import * as Writer from "./Writer.ts";
-import { commit, type Step } from "./Writer.ts";
 
 type Fields = Operations.Fields;
 type Version = Omit<Fields, "tags">;
@@ -104,7 +103,7 @@ const saveOver = Effect.fnUntraced(function* (
   knownVersions: ReadonlyArray<number> | undefined,
 ) {
   const isChanged = (page: Fields) => Revision.whole(page) !== Revision.whole(before);
-  const { seen, warning } = yield* commit(
+  const { seen, warning } = yield* Writer.commit(
     save(ours),
     Effect.map(Reader.whole(before), (page) => (isChanged(page) ? page : undefined)),
   );
@@ -139,7 +138,7 @@ const saveOver = Effect.fnUntraced(function* (
 export const apply = Effect.fnUntraced(function* (
   entry: PageList.Entry,
   revision: string | undefined,
-  change: (current: Reader.WholePage) => Step<Partial<Fields>>,
+  change: (current: Reader.WholePage) => Session.Step<Partial<Fields>>,
 ) {
   yield* Writer.lock(entry.id);
   const knownVersions = yield* latestVersions(entry);

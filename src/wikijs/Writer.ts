@@ -26,8 +26,6 @@ export const lock = Effect.fnUntraced(function* (subject: Subject) {
   yield* Semaphore.takeScoped(yield* RcMap.get(yield* WriteLocks, subject), 1);
 });
 
-export type Step<A> = Effect.Effect<A, WikiError.WikiError, Session.Session>;
-
 interface Written<A> {
   /** Absent when reading back did not show the write. */
   readonly seen: A | undefined;
@@ -42,8 +40,8 @@ const mayHaveWritten = ({ reason }: WikiError.WikiError) =>
  * A cancellation waits for both, so that the lock is not released while the write is under way.
  */
 export const commit = Effect.fnUntraced(function* <A>(
-  write: Step<void>,
-  look: Step<A | undefined>,
+  write: Session.Step<void>,
+  look: Session.Step<A | undefined>,
 ) {
   const failure = yield* Effect.match(write, {
     onFailure: (error) => error,

@@ -1,6 +1,5 @@
 /** Gets a POST's reply to its client: as plain JSON when it is quick, and as a stream when it is not. */
 import * as Effect from "effect/Effect";
-import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import type * as Scope from "effect/Scope";
 import { CallError } from "../../contract/CallError.ts";
 import type * as Json from "../../protocol/Json.ts";
@@ -11,8 +10,8 @@ import type { McpServer } from "../../server/McpServer.ts";
 import type { Client } from "../../server/session/Client.ts";
 import * as Http from "../Http.ts";
 import * as ModernHeaders from "./ModernHeaders.ts";
+import type { Backlogs } from "./OpenResponses.ts";
 import * as OpenResponses from "./OpenResponses.ts";
-import { Backlogs, pieceBytes } from "./OpenResponses.ts";
 import { eventId, type Place, ReplyStream, type Resumed, Resumption } from "./Resumption.ts";
 
 /** How long the headers wait for a reply that could still go out as plain JSON. */
@@ -26,23 +25,6 @@ const formatsOf = (request: Http.Request, payload: Payload) => {
   const events = isListen || accept.includes("text/event-stream");
   return { events, json: !events || /application\/json|\*\/\*/.test(accept) };
 };
-
-const sendJson = (request: Http.Request, body: Json.Json, status: number) =>
-  body.length <= pieceBytes
-    ? Effect.succeed(Http.json(body, status))
-    : sendLargeJson(request, body, status);
-
-const sendLargeJson = Effect.fnUntraced(function* (
-  request: Http.Request,
-  body: Json.Json,
-  status: number,
-) {
-  const { write, end, chunks } = yield* (yield* Backlogs).open(request);
-  write(body);
-  end();
-  const options = { status, contentType: "application/json", contentLength: body.length };
-  return HttpServerResponse.stream(chunks, options);
-});
 
 const streamOnce = Effect.fnUntraced(function* (
   request: Http.Request,
@@ -114,7 +96,9 @@ export const deliver = (
     if (!stream.isPlain || stream.reply === undefined) return undefined;
     const status =
       client.revision === Mcp.modernRevision ? ModernHeaders.statusOf(stream.reply) : 200;
-    return formats.json || status !== 200 ? sendJson(request, stream.reply, status) : undefined;
+    return formats.json || status !== 200
+      ? OpenResponses.json(request, stream.reply, status)
+      : undefined;
   };
 
   const asStream = () =>

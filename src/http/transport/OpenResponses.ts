@@ -13,7 +13,7 @@ import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
 import * as Json from "../../protocol/Json.ts";
 import * as Limits from "../../protocol/Limits.ts";
-import type { Request } from "../Http.ts";
+import * as Http from "../Http.ts";
 
 /** The body of one response. */
 interface Backlog {
@@ -23,13 +23,13 @@ interface Backlog {
 }
 
 export interface Backlogs {
-  readonly open: (request: Request) => Effect.Effect<Backlog, never, Scope.Scope>;
+  readonly open: (request: Http.Request) => Effect.Effect<Backlog, never, Scope.Scope>;
 }
 
 export const Backlogs = Context.Service<Backlogs>("xcode-mcp-bridge/Backlogs");
 
 /** A body leaves in pieces, so that we can see whether the client still reads. */
-export const pieceBytes = 256 * 1024;
+const pieceBytes = 256 * 1024;
 const stalledAfterSeconds = 3;
 
 /**
@@ -72,7 +72,7 @@ const make = Effect.gen(function* () {
     if (behind.size === 0) hasReaders.closeUnsafe();
   }).pipe(Effect.delay("1 second"), hasReaders.whenOpen, Effect.forever, Effect.forkScoped);
 
-  const open = Effect.fnUntraced(function* ({ incoming: { socket } }: Request) {
+  const open = Effect.fnUntraced(function* ({ incoming: { socket } }: Http.Request) {
     const queue = yield* Queue.unbounded<Unread, Cause.Done>();
     let queuedBytes = 0;
     // One message may be larger than the whole allowance, and that is no sign of a stalled reader.
@@ -146,7 +146,7 @@ const keepWarmInterval = "15 seconds";
 
 /** `filler` is text that the client ignores. The headers leave with the first write. */
 const keptWarm = Effect.fnUntraced(function* (
-  request: Request,
+  request: Http.Request,
   contentType: string,
   filler: string,
 ) {
@@ -166,7 +166,7 @@ const keptWarm = Effect.fnUntraced(function* (
 const comment = ":\n\n";
 
 /** Server-sent events. Open for as long as the request's scope. */
-export const events = Effect.fnUntraced(function* (request: Request, firstEvent = comment) {
+export const events = Effect.fnUntraced(function* (request: Http.Request, firstEvent = comment) {
   const { response, write, end } = yield* keptWarm(request, "text/event-stream", comment);
   write(firstEvent);
 
@@ -180,8 +180,26 @@ export const events = Effect.fnUntraced(function* (request: Request, firstEvent 
 export const comeBackLater = HttpServerResponse.text(comment, { contentType: "text/event-stream" });
 
 /** One JSON value that is slow to come, for a client that takes no events. White space keeps it warm. */
-export const slowJson = Effect.fnUntraced(function* (request: Request) {
+export const slowJson = Effect.fnUntraced(function* (request: Http.Request) {
   const { response, write, end } = yield* keptWarm(request, "application/json", " ");
   write(" ");
   return { response, send: write, end };
 });
+
+const largeJson = Effect.fnUntraced(function* (
+  request: Http.Request,
+  body: Json.Json,
+  status: number,
+) {
+  const { write, end, chunks } = yield* (yield* Backlogs).open(request);
+  write(body);
+  end();
+  const options = { status, contentType: "application/json", contentLength: body.length };
+  return HttpServerResponse.stream(chunks, options);
+});
+
+/** One JSON value that is ready. A large one counts as a backlog until the client has read it. */
+export const json = (request: Http.Request, body: Json.Json, status: number) =>
+  body.length <= pieceBytes
+    ? Effect.succeed(Http.json(body, status))
+    : largeJson(request, body, status);

@@ -10,7 +10,6 @@ import { ProtocolError } from "../../protocol/ProtocolError.ts";
 import type { McpServer } from "../../server/McpServer.ts";
 import * as Http from "../Http.ts";
 import { fromProtocol, HttpError } from "../HttpError.ts";
-import { legacyRevisionOf, profileOf } from "./McpRequest.ts";
 import * as McpRequest from "./McpRequest.ts";
 import * as OpenResponses from "./OpenResponses.ts";
 
@@ -21,7 +20,7 @@ export const open = Effect.fnUntraced(function* (server: McpServer, request: Htt
   if (server.isStopping()) return OpenResponses.comeBackLater;
   const transport = Http.queryParameter(request, "via") === "stdio" ? "stdio" : "sse";
   const { id, client } = yield* Effect.acquireRelease(
-    Effect.mapError(server.sessions.open(profileOf(request, transport)), fromProtocol),
+    Effect.mapError(server.sessions.open(McpRequest.profileOf(request, transport)), fromProtocol),
     ({ client }) => server.sessions.end(client),
   );
   // The endpoint names the server even for the default one, because a reload can change the default.
@@ -44,7 +43,7 @@ export const post = Effect.fnUntraced(function* (server: McpServer, request: Htt
 
   // A client that reconnects skips the handshake, so its header is all that says what it speaks.
   if (client.revision !== Mcp.modernRevision) {
-    client.revision = legacyRevisionOf(request) ?? client.revision;
+    client.revision = McpRequest.legacyRevisionOf(request) ?? client.revision;
   }
 
   const send = (message: Json.Json) => client.streams.send(message);

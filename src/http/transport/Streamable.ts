@@ -10,7 +10,6 @@ import * as Http from "../Http.ts";
 import { fromProtocol, HttpError } from "../HttpError.ts";
 import { deliver, streamResumable } from "./Delivery.ts";
 import * as McpRequest from "./McpRequest.ts";
-import { isFromCommand, profileOf } from "./McpRequest.ts";
 import * as ModernHeaders from "./ModernHeaders.ts";
 import * as OpenResponses from "./OpenResponses.ts";
 import { Resumption } from "./Resumption.ts";
@@ -28,7 +27,7 @@ const findSession = (server: McpServer, id: string) =>
 
 /** The client lives in the POST's own scope, so hanging up cancels its call. */
 const sessionless = (server: McpServer, request: Http.Request) =>
-  server.sessions.sessionless(profileOf(request, "http"));
+  server.sessions.sessionless(McpRequest.profileOf(request, "http"));
 
 const refuse = (error: ProtocolError | undefined, id?: Json.Json) =>
   error === undefined ? Effect.void : Effect.fail(fromProtocol(error, id));
@@ -40,7 +39,7 @@ const initialize = Effect.fnUntraced(function* (
   message: JsonRpc.Request,
 ) {
   const { id, client } = yield* server.sessions
-    .open(profileOf(request, "http"))
+    .open(McpRequest.profileOf(request, "http"))
     .pipe(Effect.mapError((error) => fromProtocol(error, message.id)));
   const response = yield* deliver(server, request, client, message).pipe(
     // A client that hangs up now never learns the session's id.
@@ -81,7 +80,7 @@ export const post = Effect.fnUntraced(function* (server: McpServer, request: Htt
   const client = yield* id === undefined ? sessionless(server, request) : findSession(server, id);
   // A session may have been read back from disk, or its first connection may have closed.
   client.process = request.process;
-  client.isCommand = isFromCommand(request);
+  client.isCommand = McpRequest.isFromCommand(request);
   if (Payload.expectsReply(payload)) return yield* deliver(server, request, client, payload);
 
   yield* server.answer(payload, { client, credential: request.credential, send: () => false });

@@ -1,8 +1,7 @@
 /** Orders the documents that match a query. MiniSearch scores each word, and we combine the scores. */
 import type { SearchOptions } from "minisearch";
 import * as Index from "./Index.ts";
-import type { Query, Word } from "./Terms.ts";
-import * as Terms from "./Terms.ts";
+import { isUnspaced, type Query, termOf, type Word } from "./Terms.ts";
 
 export interface Match {
   readonly document: Index.Document;
@@ -32,20 +31,20 @@ const byParts = (index: Index.Index, { parts }: Word) =>
     .map(({ id, score, terms }) => ({ id, terms, score: score / parts.length ** 2 }));
 
 const asTyped = (index: Index.Index, word: Word): ReadonlyArray<Scored> => {
-  const prefix = Terms.isUnspaced(word.term) || /^\D{4}/.test(word.term);
+  const prefix = isUnspaced(word.term) || /^\D{4}/.test(word.term);
   return [...index.search(word.term, { ...scoring, prefix }), ...byParts(index, word)];
 };
 
 /** Two letters swapped count as two edits to the index, which is too loose for a short word. */
 const swaps = (text: string) =>
   Array.from({ length: text.length - 1 }, (_, at) =>
-    Terms.termOf(text.slice(0, at) + text.charAt(at + 1) + text.charAt(at) + text.slice(at + 2)),
+    termOf(text.slice(0, at) + text.charAt(at + 1) + text.charAt(at) + text.slice(at + 2)),
   );
 
 /** For a word that was mistyped, or that a page's unspaced text was split across. */
 const loosely = (index: Index.Index, documents: Documents, word: Word): ReadonlyArray<Scored> => {
   const { text, term } = word;
-  if (Terms.isUnspaced(term)) {
+  if (isUnspaced(term)) {
     return [...documents.values()]
       .filter((document) => holds(document, new RegExp(term)))
       .map(({ id }) => ({ id, score: 1, terms: [term] }));

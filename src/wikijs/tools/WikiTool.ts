@@ -19,7 +19,6 @@ const hints = {
 
 export interface Tool {
   readonly name: string;
-  readonly access: keyof typeof hints;
   readonly definition: Json.Json;
   readonly call: (input: Readonly<Record<string, unknown>>) => Run<object>;
 }
@@ -32,7 +31,7 @@ export const make = <Input, Output extends object>(tool: {
   readonly name: string;
   readonly title: string;
   readonly description: string;
-  readonly access: Tool["access"];
+  readonly access: keyof typeof hints;
   readonly input: Schema.Codec<Input, unknown>;
   readonly output: Schema.Codec<Output, unknown>;
   readonly run: (input: Input) => Run<NoInfer<Output>>;
@@ -43,7 +42,6 @@ export const make = <Input, Output extends object>(tool: {
 
   return {
     name,
-    access,
     definition: Json.encode({
       name,
       title,
