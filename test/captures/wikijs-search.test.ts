@@ -33,5 +33,5 @@ it("puts the right page first for 80% of unseen queries, and in the top five for
   }
   console.table(scores);
   const unseen = scores.filter(({ name }) => name !== "tuning");
-  expect(unseen.filter(({ first, topFive }) => first < 0.8 || topFive < 0.95)).toEqual([]);
+  expect(unseen.filter(({ first, topFive }) => !(first >= 0.8 && topFive >= 0.95))).toEqual([]);
 }, 300_000);

@@ -52,6 +52,7 @@ async function connectBoth(
   return [direct, prepare(await connectV2(bridge, "http", mode, { capabilities }))];
 }
 
+/** Some calls are meant to fail, and must then fail alike. */
 const outcome = (reply: Promise<unknown>) =>
   reply.catch(({ code, message, data }) => ({ code, message, data }));
 
@@ -66,7 +67,7 @@ async function observe(client: Client, calls: object, others = {}) {
     seen[name] = await outcome(client.callTool({ name, arguments: args }));
   }
   for (const [method, params] of Object.entries(others)) {
-    seen[method] = await outcome(client[method](params));
+    seen[method] = await client[method](params);
   }
   return structuredClone(seen);
 }

@@ -138,6 +138,7 @@ it("ends the POST of a cancelled request, whatever it was waiting for", async ()
   await server.held("hold:slow");
   await session.send(cancel(1));
   expect(await finalMessage(pending)).toBeUndefined();
+  expect(await pending).toMatchObject({ status: 200, type: "text/event-stream" });
 });
 
 it("lets no one cancel a call without its session", async () => {

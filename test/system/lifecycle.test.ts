@@ -38,6 +38,7 @@ describe("in the background", () => {
     const started = await user.run("start", "--port", user.port, "--", ...user.server);
     expect(started).toMatchObject({ status: 0, stderr: "" });
     const pid = await user.answering();
+    expect(pid).toBeGreaterThan(0);
 
     expect((await user.run("start")).stdout).toContain("Already running");
     expect((await user.run("start", "--port", await freePort())).stderr).toContain("other options");
@@ -124,6 +125,7 @@ describe("in the background", () => {
     const entry = { command: "node", args: [join(user.project, "server.mjs")] };
     await user.run("start", "--port", user.port, "--config", user.writeConfig({ one: entry }));
     const children = async () => (await user.status()).servers.map(({ child }) => child?.pid);
+    await expect.poll(children).toEqual([expect.any(Number)]);
     const [one] = await children();
 
     user.writeConfig({ one: entry, two: entry });
@@ -137,6 +139,7 @@ describe("in the background", () => {
     const { stdout } = await user.run("status", "two");
     expect(stdout).toContain("/two/mcp");
     expect(stdout).not.toContain("one:");
+    expect((await user.run("status")).stdout).toContain("one:");
     for (const command of ["status", "reconnect"]) {
       const unknown = await user.run(command, "three");
       expect(unknown).toMatchObject({ status: 1, stderr: expect.stringContaining("one, two") });

@@ -18,14 +18,21 @@ async function serveUnruly(wrapper: string[] = []) {
   const call = async (name: string, args = {}) =>
     textOf(await client.callTool({ name, arguments: args }));
 
+  /** Fails on an error's text, which would pass for a new pid, and for a process that has gone. */
+  async function askPid() {
+    const text = await call("pid");
+    expect(text).toMatch(/^\d+$/);
+    return Number(text);
+  }
+
   /** Runs `mischief`, and checks that the child is gone by the time that the next one answers. */
   async function expectReplacedAfter(mischief: () => Promise<unknown>) {
-    const pid = Number(await call("pid"));
+    const pid = await askPid();
     await mischief();
-    expect(Number(await call("pid"))).not.toBe(pid);
+    expect(await askPid()).not.toBe(pid);
     expect(() => process.kill(pid, 0)).toThrow(/ESRCH/);
   }
-  return { bridge, call, expectReplacedAfter };
+  return { bridge, call, askPid, expectReplacedAfter };
 }
 
 it("replaces a child that closes a pipe or leaves a grandchild, but not one that abuses stderr", async () => {
@@ -96,7 +103,7 @@ it("tells a client which module a child could not find", async () => {
 
 it("ends a server that runs behind wrappers, when they are stopped and when they die", async () => {
   const wrapper = ["/bin/sh", "-c", '"$@"; exit', "sh"];
-  const { bridge, call } = await serveUnruly([...wrapper, ...wrapper]);
+  const { bridge, call, askPid } = await serveUnruly([...wrapper, ...wrapper]);
 
   const endings = [
     () => fetch(`${bridge.url}/control/reconnect`, { method: "POST" }),
@@ -106,16 +113,16 @@ it("ends a server that runs behind wrappers, when they are stopped and when they
     },
   ];
   for (const end of endings) {
-    const pid = await call("pid");
+    const pid = await askPid();
     await call("stopReading");
     // Gives the service time to see who runs behind the wrapper.
     await expect.poll(async () => (await bridge.health()).status).toBe(503);
     await end();
-    expect(await call("pid")).not.toBe(pid);
+    expect(await askPid()).not.toBe(pid);
     expect(isRunning(pid)).toBe(false);
   }
 
-  const pid = await call("pid");
+  const pid = await askPid();
   await call("stopReading");
   await bridge.stop();
   expect(isRunning(pid)).toBe(false);
