@@ -50,9 +50,9 @@ export default defineConfig({
         sequence: { groupOrder: 1 },
       }),
       project("limits", { testTimeout: 300_000 }),
-      ...["e2e", "system", "captures", "package", "clients", "browser"].map((name) =>
-        project(name),
-      ),
+      // Each file would otherwise load the official clients anew.
+      project("e2e", { isolate: false }),
+      ...["system", "captures", "package", "clients", "browser"].map((name) => project(name)),
     ],
   },
 });

@@ -1,9 +1,8 @@
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { startBridge } from "../support/bridge.ts";
-import { connect, textOf, transports } from "../support/clients.ts";
+import { connect, connectV2, textOf, transports } from "../support/clients.ts";
 import { scratchFolder } from "../support/simulator.ts";
 import { deployText, hold, paths, settings, startWiki } from "../wikijs/Harness.ts";
 
@@ -55,25 +54,16 @@ const useEveryTool = async (client) => {
   expect(await call("list_tags")).toMatchObject({ total: 2 });
 };
 
-it.each(transports)("every tool works over %s", async (transport) => {
+it("every tool works over each transport, and for the 2.x client with no session", async () => {
   const { bridge } = await serve("--wikijs-allow-delete");
-  const key = transport === "stdio" ? { env: { WIKIJS_TOKEN: "FULL" } } : bearer("FULL");
-  await useEveryTool(await connect(bridge, transport, key));
-});
+  for (const transport of transports) {
+    const key = transport === "stdio" ? { env: { WIKIJS_TOKEN: "FULL" } } : bearer("FULL");
+    await useEveryTool(await connect(bridge, transport, key));
+  }
 
-it("every tool works for the 2.x client, with no session", async () => {
-  const { bridge } = await serve("--wikijs-allow-delete");
-  const client = new Client(
-    { name: "new client", version: "1.0.0" },
-    { versionNegotiation: { mode: "auto" } },
-  );
-  onTestFinished(() => client.close());
-  const transport = new StreamableHTTPClientTransport(new URL(`${bridge.url}/mcp`), {
-    requestInit: bearer("FULL"),
-  });
-  await client.connect(transport);
+  const client = await connectV2(bridge, "http", "auto", bearer("FULL"));
   await useEveryTool(client);
-  expect(transport.sessionId).toBeUndefined();
+  expect(client.transport.sessionId).toBeUndefined();
 });
 
 it("lists tools without a key, and says how to supply one for a call", async () => {
@@ -112,7 +102,9 @@ it("never passes the service's own token to the wiki", async () => {
     await connect(bridge, "http", { headers: { ...headers, "x-wikijs-token": "FULL" } }),
   );
   expect(await call("list_pages")).toMatchObject({ total: 2 });
-  expect(wiki.requests.map((request) => request.token)).not.toContain(token);
+  const keysSent = wiki.requests.map((request) => request.token);
+  expect(keysSent).toContain("FULL");
+  expect(keysSent).not.toContain(token);
 });
 
 it("finishes a write whose caller cancelled it, before the next one", async () => {

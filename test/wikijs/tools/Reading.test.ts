@@ -74,6 +74,7 @@ describe("get_page", () => {
 
   it("shows nothing that the wiki denies the key", async () => {
     const { as } = await setUp();
+    expect(await as("FULL").fail("get_page", { path: "secret" })).toContain("secret/keys");
     expect(await as("EDITOR").fail("get_page", { path: "secret" })).not.toContain("keys");
     expect(await as("READ_PAGES").fail("get_page", { id: 4 })).toContain(
       "read:source or write:pages to see a draft",
