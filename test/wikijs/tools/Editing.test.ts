@@ -270,18 +270,18 @@ describe("a cancelled edit", () => {
     const context = await setUp();
     const release = hold(context.wiki, (request) => request.operation === operation);
     const controller = new AbortController();
-    let finished;
-    const onSent = (effect) => (finished = context.run(effect));
-    const edit = context.call("edit_page", rename, { signal: controller.signal, onSent });
+    const reports = [];
+    const report = ({ _tag }) => reports.push(_tag);
+    const edit = context.call("edit_page", rename, { signal: controller.signal, report });
     await expect.poll(() => context.wiki.count(operation)).toBe(1);
     controller.abort();
     await expect(edit).rejects.toThrow(/interrupt/i);
-    return { ...context, release, finished };
+    return { ...context, release, reports };
   };
 
   it("writes nothing if it had not begun to", async () => {
-    const { wiki, finished } = await cancelAt("WholePage");
-    await finished;
+    const { wiki, reports } = await cancelAt("WholePage");
+    await expect.poll(() => reports).toEqual(["Sent", "Finished"]);
     expect(wiki.count("Update")).toBe(0);
   });
 

@@ -161,10 +161,11 @@ describe("a search", () => {
     }
     const caller = as("READ_SOURCE");
     const progress = [];
-    const onProgress = (params) => progress.push(params.get("progress"));
+    const report = ({ _tag, params }) =>
+      _tag === "Progress" && progress.push(params.get("progress"));
     const [first] = await Promise.all([
-      caller.call("search_pages", { query: "item-249" }, { onProgress }),
-      caller.call("search_pages", { query: "filler" }, { onProgress }),
+      caller.call("search_pages", { query: "item-249" }, { report }),
+      caller.call("search_pages", { query: "filler" }, { report }),
     ]);
     expect(first).toMatchObject({ total: 1, coverage: { pages: 255, bodiesSearched: 255 } });
     expect(progress).toContain("250");
