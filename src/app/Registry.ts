@@ -1,23 +1,22 @@
 /** The servers that are running, each in a scope of its own, so that one can change while the rest stay. */
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
-import * as Ref from "effect/Ref";
 import * as Exit from "effect/Exit";
 import * as Layer from "effect/Layer";
+import * as Ref from "effect/Ref";
 import * as Scope from "effect/Scope";
 import * as Semaphore from "effect/Semaphore";
 import * as Struct from "effect/Struct";
 import { isDeepStrictEqual } from "node:util";
-import type { Policy } from "../config/Policy.ts";
 import { load } from "../config/ConfiguredServers.ts";
+import type { Policy } from "../config/Policy.ts";
 import type { ServerSet, ServerSpec } from "../config/ServerSpec.ts";
 import type { Settings } from "../config/Settings.ts";
 import * as Chunks from "../platform/Chunks.ts";
 import { CommandError } from "../platform/CommandError.ts";
 import * as ProcessTree from "../platform/ProcessTree.ts";
-import { drain } from "../server/calls/Drain.ts";
-import { McpServer } from "../server/McpServer.ts";
-import { Servers } from "../server/Servers.ts";
+import { drain } from "../server/calls/Calls.ts";
+import { McpServer, Servers } from "../server/McpServer.ts";
 import * as StdioUpstream from "../stdio/StdioUpstream.ts";
 import { isXcode } from "../xcode/Replies.ts";
 import * as ServerLayer from "./ServerLayer.ts";

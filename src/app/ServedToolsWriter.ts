@@ -2,8 +2,7 @@
 import * as Effect from "effect/Effect";
 import * as ServedTools from "../config/ServedTools.ts";
 import * as Json from "../protocol/Json.ts";
-import type { McpServer } from "../server/McpServer.ts";
-import { Servers } from "../server/Servers.ts";
+import { type McpServer, Servers } from "../server/McpServer.ts";
 
 const servedBy = ({ advertised, upstream }: McpServer): ServedTools.Served => {
   const { capabilities, serverInfo, instructions } = advertised();

@@ -7,8 +7,7 @@ import * as Calls from "../server/calls/Calls.ts";
 import * as McpServer from "../server/McpServer.ts";
 import { tagCursors } from "../tools/Cursors.ts";
 import { downgrade } from "../tools/Downgrade.ts";
-import { filter } from "../tools/Filter.ts";
-import { hideTasks } from "../tools/Tasks.ts";
+import { filter, hideTasks } from "../tools/Filter.ts";
 import { serial } from "../tools/Turn.ts";
 import * as Xcode from "../xcode/Xcode.ts";
 

@@ -18,7 +18,7 @@ import { CommandError } from "../platform/CommandError.ts";
 import * as Log from "../platform/Log.ts";
 import * as Product from "../platform/Product.ts";
 import * as SystemError from "../platform/SystemError.ts";
-import { Servers } from "../server/Servers.ts";
+import { Servers } from "../server/McpServer.ts";
 
 const explainBindFailure = Effect.fnUntraced(function* (
   settings: Settings,

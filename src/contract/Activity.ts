@@ -1,5 +1,5 @@
 /** The active calls by Xcode and workspace, as the page and the `status` command both show them. Pure. */
-import type { ActiveCall, Route } from "./Status.ts";
+import type { ActiveCall, Route, XcodeStatus } from "./Status.ts";
 
 export interface Group extends Pick<Route, "xcode" | "workspace"> {
   readonly key: string;
@@ -30,3 +30,11 @@ export const describeEnding = ({ blocker }: ActiveCall): string => {
   if (blocker?.outcome === "timed-out") return ", which timed out but may still be running";
   return blocker?.outcome === "error" ? ", which was cut off but may still be running" : "";
 };
+
+/** Such as "Xcode 27.0 at /Applications/Xcode-beta.app (headless)". */
+export const describeXcode = ({
+  path,
+  version,
+  pid,
+}: Pick<XcodeStatus, "path" | "version" | "pid">) =>
+  `Xcode ${version ? `${version} ` : ""}at ${path}${pid === undefined ? " (headless)" : ""}`;

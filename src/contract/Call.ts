@@ -1,12 +1,12 @@
 /** One request on its way to an upstream. The same value passes through every middleware. */
 import * as Effect from "effect/Effect";
 import type * as Redacted from "effect/Redacted";
+import type * as Scope from "effect/Scope";
 import type { Process } from "../platform/Process.ts";
 import type { ClientCapability } from "../protocol/ClientCapabilities.ts";
 import type * as Json from "../protocol/Json.ts";
 import type * as JsonRpc from "../protocol/JsonRpc.ts";
 import type * as Mcp from "../protocol/Mcp.ts";
-import type { Agent } from "./Agent.ts";
 import type { Outcome, Route } from "./Status.ts";
 
 export interface Call {
@@ -80,3 +80,25 @@ export const isAbandoned = ({ caller }: Call): Effect.Effect<boolean> =>
   caller?.client.agent?.hasProcessEnded()
     ? Effect.map(caller.process ?? Effect.undefined, (process) => !process?.isAlive())
     : Effect.succeed(false);
+
+/** Who is behind a call: its session, its `stdio` adapter, or else the process that holds its connection. */
+export interface Agent {
+  /** Safe to store, and the same after a restart of the service wherever the agent outlives one. */
+  readonly key: string;
+  /** For people, such as `claude-code (shop-login)`. No two live agents share one. */
+  readonly name: string;
+  /** A command such as `curl`, which acts for the user and keeps nothing from one call to the next. */
+  readonly isOneShot: boolean;
+  /** The folder that it was last seen to work in. */
+  readonly folder: string | undefined;
+  /** Where it works now, most likely first: what the call declares, its roots, or its process's folder. */
+  readonly findFolders: (call: Call) => Effect.Effect<ReadonlyArray<string>>;
+  /** Learns its process and folder if they are still unknown. No call has to wait for this. */
+  readonly locate: (call: Call) => Effect.Effect<void>;
+  /** False for as long as its process is unknown. */
+  readonly hasProcessEnded: () => boolean;
+  /** Its process or its session has ended. */
+  readonly isGone: () => boolean;
+  /** Holds what belongs to the agent, and closes within a second of its going. */
+  readonly scope: Effect.Effect<Scope.Scope>;
+}

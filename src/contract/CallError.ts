@@ -5,8 +5,38 @@ import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Limits from "../protocol/Limits.ts";
 import type { ProtocolError } from "../protocol/ProtocolError.ts";
-import * as ChildEnded from "./ChildEnded.ts";
 import * as State from "./State.ts";
+
+export type EndReason =
+  | { readonly _tag: "Exited"; readonly code: number }
+  | { readonly _tag: "Signaled"; readonly signal: string }
+  | { readonly _tag: "HandshakeRefused"; readonly code: number | undefined }
+  | { readonly _tag: "HandshakeTimedOut"; readonly minutes: number }
+  | { readonly _tag: "HandshakeUnreadable" | "NoCommonRevision" | "PipeClosed" }
+  | { readonly _tag: "Stopped" | "Reconnected" }
+  /** What it served has gone. */
+  | { readonly _tag: "Obsolete"; readonly because: string };
+
+/** How a stdio server's process ended, or why we ended it. */
+export class ChildEnded extends Data.TaggedError("ChildEnded")<{
+  readonly reason: EndReason;
+  /** What names the cause on its stderr, or its own account of the failure. */
+  readonly lastWords?: string | undefined;
+}> {}
+
+/** Completes "The server …". */
+export const describeEnd = Match.typeTags<EndReason, string>()({
+  Exited: ({ code }) => `exited with status ${code}`,
+  Signaled: ({ signal }) => `was killed by ${signal}`,
+  PipeClosed: () => "closed its end of the connection",
+  HandshakeRefused: ({ code }) => `refused the handshake with error ${code}`,
+  HandshakeTimedOut: ({ minutes }) => `did not answer the handshake in ${minutes} minutes`,
+  HandshakeUnreadable: () => "gave no readable answer to the handshake",
+  NoCommonRevision: () => "speaks none of the protocol revisions that the bridge does",
+  Stopped: () => "was stopped",
+  Reconnected: () => "was reconnected by the user",
+  Obsolete: ({ because }) => `was stopped because ${because}`,
+});
 
 /** What is wrong with a line that a server wrote. */
 export type Unreadable =
@@ -19,7 +49,7 @@ export type Reason =
   | { readonly _tag: "Backlog" | "TooManyCalls" | "CancelledByClient" | "SessionClosed" }
   | { readonly _tag: "ChildReplaced" | "AgentEnded" }
   | { readonly _tag: "ListFailed"; readonly reply: JsonRpc.Failure }
-  | { readonly _tag: "ServerEnded"; readonly end: ChildEnded.Reason }
+  | { readonly _tag: "ServerEnded"; readonly end: EndReason }
   | { readonly _tag: "UnreadableReply"; readonly fault: Unreadable }
   | { readonly _tag: "TimedOut"; readonly seconds: number; readonly state?: State.State }
   | {
@@ -60,7 +90,7 @@ const describe = Match.typeTags<Reason, string>()({
   Backlog: () => "The server is not keeping up with its input, so this call was not sent. Try again later; if it lasts, run `xcode-mcp-bridge reconnect`.",
   TooManyCalls: () => `The bridge already has ${Limits.callsInFlight} calls in flight, or ${Limits.inFlightBytes / Limits.MiB} MiB of their arguments, so this one was not sent. Try again when some have ended.`,
   ListFailed: ({ reply }) => JsonRpc.errorMessage(reply.error),
-  ServerEnded: ({ end }) => `The server ${ChildEnded.describeEnd(end)} before it answered. The call was not sent again: it may have taken effect, so check before you repeat it.`,
+  ServerEnded: ({ end }) => `The server ${describeEnd(end)} before it answered. The call was not sent again: it may have taken effect, so check before you repeat it.`,
   UnreadableReply: ({ fault }) => `The server's reply ${describeUnreadable(fault)}, so it was dropped. ${adviceOn(fault)}`,
   TimedOut: ({ seconds, state }) => `The call timed out after ${seconds} s (see --call-timeout). ${mayRepeat({ wasSent: true })}${State.asAside(state)}`,
   WaitedTooLong: ({ seconds, behind, state }) => `The call timed out after waiting ${seconds} s for ${behind ?? "the server"} (see --call-timeout). ${mayRepeat({ wasSent: false })}${State.asAside(state)}`,

@@ -1,12 +1,11 @@
 /** Takes each request through the gate to its route. */
 import * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
 import { HttpServerRequest } from "effect/http/HttpServerRequest";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
-import type * as Scope from "effect/Scope";
 import type { Settings } from "../config/Settings.ts";
 import type { Token } from "../config/Token.ts";
-import type { McpServer } from "../server/McpServer.ts";
-import { Servers } from "../server/Servers.ts";
+import { type McpServer, Servers } from "../server/McpServer.ts";
 import * as AdminRoutes from "./admin/AdminRoutes.ts";
 import * as Gate from "./auth/Gate.ts";
 import * as Http from "./Http.ts";

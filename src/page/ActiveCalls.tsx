@@ -1,8 +1,8 @@
 /** The calls that are running or waiting, by Xcode and workspace, and why each waits. */
 import { title } from "../config/clients/ServerIdentity.ts";
 import * as Activity from "../contract/Activity.ts";
+import { describeXcode } from "../contract/Activity.ts";
 import type { ActiveCall } from "../contract/Status.ts";
-import { describeXcode } from "../contract/XcodeName.ts";
 import { count } from "../platform/Plural.ts";
 import * as Api from "./Api.ts";
 import { Confirm, Empty, Icon, Prose, Section, type ServerProps } from "./Parts.tsx";

@@ -1,7 +1,7 @@
 /** The card at the top: a server's state in plain words, or why the service does not answer, with the next step. */
 import { isXcode, title } from "../config/clients/ServerIdentity.ts";
+import { describeXcode } from "../contract/Activity.ts";
 import type { ServerStatus } from "../contract/Status.ts";
-import { describeXcode } from "../contract/XcodeName.ts";
 import { count } from "../platform/Plural.ts";
 import * as Api from "./Api.ts";
 import { Confirm, Facts, Prose, type ServerProps, ToneIcon } from "./Parts.tsx";

@@ -1,6 +1,6 @@
 /** How the page words states, outcomes and times. */
+import { describeXcode } from "../contract/Activity.ts";
 import type { FinishedCall, Outcome, Route, ServerStatus } from "../contract/Status.ts";
-import { describeXcode } from "../contract/XcodeName.ts";
 
 export type Tone = "good" | "busy" | "attention" | "bad" | "quiet";
 

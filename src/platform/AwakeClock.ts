@@ -92,3 +92,17 @@ export const cached = Effect.fnUntraced(function* <A, E, R>(
     return Effect.andThen(invalidate, get);
   });
 });
+
+/** Repeats `look` pollUntil `isDone` or the time is up, and gives the last thing seen either way. */
+export const pollUntil = Effect.fnUntraced(function* <A, E, R>(
+  look: Effect.Effect<A, E, R>,
+  isDone: (seen: A) => boolean,
+  timeout: Duration.Input,
+) {
+  const deadline = (yield* millis) + Duration.toMillis(timeout);
+  while (true) {
+    const seen = yield* look;
+    if (isDone(seen) || (yield* millis) >= deadline) return seen;
+    yield* Effect.sleep("100 millis");
+  }
+});

@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
 import * as Stream from "effect/Stream";
 import * as Spawner from "effect/process/ChildProcessSpawner";
-import * as Poll from "./Poll.ts";
+import * as AwakeClock from "./AwakeClock.ts";
 import * as Program from "./Program.ts";
 
 interface Process {
@@ -54,9 +54,9 @@ const follow = Effect.fnUntraced(function* (child: Spawner.ChildProcessHandle) {
       // Closing its scope ends a child that stands alone.
       if ((yield* look).every((pid) => pid === child.pid)) return;
       yield* signalAll("SIGTERM");
-      if (isEmpty(yield* Poll.until(look, isEmpty, "2 seconds"))) return;
+      if (isEmpty(yield* AwakeClock.pollUntil(look, isEmpty, "2 seconds"))) return;
       yield* signalAll("SIGKILL");
-      yield* Poll.until(look, isEmpty, "500 millis");
+      yield* AwakeClock.pollUntil(look, isEmpty, "500 millis");
     }),
   );
 

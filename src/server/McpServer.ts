@@ -2,10 +2,10 @@
 import * as Cause from "effect/Cause";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
-import * as Ref from "effect/Ref";
 import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
 import * as Layer from "effect/Layer";
+import * as Ref from "effect/Ref";
 import { isDeepStrictEqual } from "node:util";
 import type { Policy } from "../config/Policy.ts";
 import { ServerConfig } from "../config/ServerSpec.ts";
@@ -25,8 +25,8 @@ import * as LogLevels from "./features/LogLevels.ts";
 import * as Notifications from "./features/Notifications.ts";
 import * as ServerRequests from "./features/ServerRequests.ts";
 import * as Subscriptions from "./features/Subscriptions.ts";
-import * as Legacy from "./Legacy.ts";
-import * as Modern from "./Modern.ts";
+import * as LegacyRequests from "./LegacyRequests.ts";
+import * as ModernRequests from "./ModernRequests.ts";
 import * as ServerCapabilities from "./ServerCapabilities.ts";
 import * as ServerStatus from "./ServerStatus.ts";
 import type { Channel } from "./session/Client.ts";
@@ -68,8 +68,8 @@ const make = Effect.gen(function* () {
   const serverRequests = yield* ServerRequests.ServerRequests;
   const guests = yield* Guests.Guests;
   const status = yield* ServerStatus.make;
-  const legacy = yield* Legacy.make;
-  const modern = yield* Modern.make;
+  const legacy = yield* LegacyRequests.make;
+  const modern = yield* ModernRequests.make;
   let isStopping = false;
 
   /** The one place where a typed error becomes a reply. */
@@ -174,3 +174,14 @@ export const layer = Layer.effect(McpServer, make).pipe(
   Layer.provide([Sessions.layer, Guests.layer, Listens.layer, ServerRequests.layer]),
   Layer.provide([ServerCapabilities.layer, Subscriptions.layer, LogLevels.layer]),
 );
+
+/** The servers that are running. */
+export interface Servers {
+  /** With no name, the default server. */
+  readonly get: (name?: string) => McpServer | undefined;
+  readonly all: () => ReadonlyArray<McpServer>;
+  /** Reads the config again, and says what changed. A bad config changes nothing. Unless `now`, running calls finish first. */
+  readonly reload: (now: boolean) => Effect.Effect<string, Error>;
+}
+
+export const Servers = Context.Service<Servers>("xcode-mcp-bridge/Servers");

@@ -15,7 +15,7 @@ import * as Mcp from "../protocol/Mcp.ts";
 import * as CatalogStore from "./CatalogStore.ts";
 import { capabilitiesFor } from "./ChildRequests.ts";
 import { Launcher } from "./Launcher.ts";
-import type { Listing } from "./ToolPages.ts";
+import type { Listing } from "./ToolLister.ts";
 
 export interface Contents {
   /** The result of `initialize`. For a server that speaks 2026-07-28, with that of `server/discover` as `discovery`. */

@@ -7,7 +7,7 @@ import { Home } from "../platform/Home.ts";
 import * as PrivateFile from "../platform/PrivateFile.ts";
 import * as SystemError from "../platform/SystemError.ts";
 import * as Json from "../protocol/Json.ts";
-import { isTool } from "./ToolPages.ts";
+import { isTool } from "./ToolLister.ts";
 
 /** As the server sent them, before any repair. */
 export interface Stored {

@@ -3,6 +3,7 @@ import * as Context from "effect/Context";
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
+import * as Latch from "effect/Latch";
 import * as Layer from "effect/Layer";
 import type { PlatformError } from "effect/PlatformError";
 import * as Queue from "effect/Queue";
@@ -10,13 +11,42 @@ import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
 import * as ChildProcess from "effect/process/ChildProcess";
 import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
-import { ChildEnded } from "../contract/ChildEnded.ts";
+import { ChildEnded } from "../contract/CallError.ts";
 import * as SystemError from "../platform/SystemError.ts";
-import type * as Lines from "../protocol/Lines.ts";
-import * as LastWords from "./LastWords.ts";
+import * as Limits from "../protocol/Limits.ts";
+import * as Lines from "../protocol/Lines.ts";
+import * as Outline from "../protocol/Outline.ts";
 import * as Outbox from "./Outbox.ts";
 import * as Stderr from "./Stderr.ts";
-import * as Stdout from "./Stdout.ts";
+
+const lookInterval = "500 millis";
+/** A line that grows by more between two looks is still arriving, and not worth scanning. */
+const trickleBytes = 65_536;
+
+/** A child's stdout as lines, also when a message lacks its line feed. */
+const readStdout = Effect.fnUntraced(function* <E>(
+  stdout: Stream.Stream<Uint8Array, E>,
+  onFrames: (frames: ReadonlyArray<Lines.Frame>) => Effect.Effect<unknown>,
+) {
+  const framer = Lines.makeFramer(Limits.upstreamMessageBytes);
+  const hasUnseenBytes = yield* Latch.make();
+
+  const endLineIfWhole = Effect.gen(function* () {
+    const sizeBefore = framer.size();
+    yield* Effect.sleep(lookInterval);
+    if (framer.size() - sizeBefore > trickleBytes) return;
+    hasUnseenBytes.closeUnsafe();
+    if (Outline.objectsIn(framer.peek()).at(-1)?.isClosed) yield* onFrames(framer.finish());
+  });
+  yield* endLineIfWhole.pipe(hasUnseenBytes.whenOpen, Effect.forever, Effect.forkChild);
+
+  yield* Stream.runForEachArray(stdout, (chunks) => {
+    const frames = chunks.flatMap(framer.push);
+    if (framer.size() > 0) hasUnseenBytes.openUnsafe();
+    return onFrames(frames);
+  }).pipe(Effect.ignore);
+  yield* onFrames(framer.finish());
+});
 
 export interface Command {
   readonly command: string;
@@ -83,7 +113,7 @@ const spawn = Effect.fnUntraced(function* (command: Command) {
     Effect.andThen(Queue.offerAll(frames, batch), Queue.flush(frames));
 
   const writer = yield* bytes.pipe(Stream.run(process.stdin), Effect.forkScoped);
-  const reader = yield* Effect.forkScoped(Stdout.read(process.stdout, handOver));
+  const reader = yield* Effect.forkScoped(readStdout(process.stdout, handOver));
   const logger = yield* Effect.forkScoped(Stderr.drain(process.stderr, excerpt, lastLines));
 
   const reportEnd = Effect.gen(function* () {
@@ -100,7 +130,7 @@ const spawn = Effect.fnUntraced(function* (command: Command) {
       ],
       { concurrency: "unbounded" },
     );
-    const lastWords = LastWords.pick(lastLines);
+    const lastWords = Stderr.lastWords(lastLines);
     yield* Queue.fail(frames, new ChildEnded({ reason, lastWords }));
   });
   yield* Effect.forkScoped(reportEnd);

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
 import * as Queue from "effect/Queue";
 import { isDeepStrictEqual } from "node:util";
-import { ChildEnded, describeEnd } from "../contract/ChildEnded.ts";
+import { ChildEnded, describeEnd } from "../contract/CallError.ts";
 import * as State from "../contract/State.ts";
 import type { Event } from "../contract/Upstream.ts";
 import * as AwakeClock from "../platform/AwakeClock.ts";

@@ -9,7 +9,7 @@ import * as Latch from "effect/Latch";
 import * as Layer from "effect/Layer";
 import type * as Scope from "effect/Scope";
 import { currentPolicy } from "../config/ServerSpec.ts";
-import { ChildEnded } from "../contract/ChildEnded.ts";
+import { ChildEnded } from "../contract/CallError.ts";
 import * as Product from "../platform/Product.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";

@@ -3,7 +3,7 @@ import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
 import type { StdioSource } from "../config/ServerSpec.ts";
-import type { ChildEnded } from "../contract/ChildEnded.ts";
+import type { ChildEnded } from "../contract/CallError.ts";
 import type { State } from "../contract/State.ts";
 import type * as Json from "../protocol/Json.ts";
 import * as Mcp from "../protocol/Mcp.ts";

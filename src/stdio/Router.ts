@@ -11,8 +11,7 @@ import * as Queue from "effect/Queue";
 import type * as Scope from "effect/Scope";
 import type { ServerConfig } from "../config/ServerSpec.ts";
 import type { Call } from "../contract/Call.ts";
-import { CallError, describeUnreadable } from "../contract/CallError.ts";
-import type { ChildEnded } from "../contract/ChildEnded.ts";
+import { CallError, type ChildEnded, describeUnreadable } from "../contract/CallError.ts";
 import * as AwakeClock from "../platform/AwakeClock.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
@@ -24,7 +23,7 @@ import { Codec, type Decoded, type Message } from "./Codec.ts";
 import { InFlight, Pending } from "./InFlight.ts";
 import type { Outgoing } from "./Outbox.ts";
 import * as Recovery from "./Recovery.ts";
-import { Unaddressed } from "./Unaddressed.ts";
+import { Unaddressed } from "./Recovery.ts";
 
 export interface Router {
   /** `onNotification` gets the child's notifications that belong to no one call. */

@@ -1,6 +1,7 @@
 /** A child's stderr: always drained, and logged without its secrets or its floods. */
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
+import { stripVTControlCharacters } from "node:util";
 import * as AwakeClock from "../platform/AwakeClock.ts";
 import * as Json from "../protocol/Json.ts";
 import * as Lines from "../protocol/Lines.ts";
@@ -59,3 +60,29 @@ export const drain = Effect.fnUntraced(function* <E>(
 
   yield* Lines.split(stderr, maxLineBytes).pipe(Stream.runForEachArray(log), Effect.ignore);
 });
+
+/** What runtimes and package managers print around a cause: stack frames, versions and advice. */
+const boilerplate = [
+  /^\W*$/,
+  /^\s+(at|from|File) /,
+  /^(Node\.js|Bun) v\d/,
+  /^(Require stack:|- \/)/,
+  /^(goroutine \d|exit status \d|created by |[\w./*()]+\(.*\)$)/,
+  /^(note: run with|A complete log of|Traceback )/,
+];
+
+const namesError = /(Error|Exception)\b|^(error|fatal|panic)\b|[Nn]ot ([Ff]ound|loaded)/;
+
+/** Picks, from the end of what a crashed program wrote to stderr, the lines that name the cause. */
+export const lastWords = (stderr: ReadonlyArray<string>): string | undefined => {
+  const lines = stderr
+    .map((line) => stripVTControlCharacters(line).replace(/^npm (error|ERR!) /, ""))
+    .filter((line) => !boilerplate.some((pattern) => pattern.test(line)));
+  // Indented lines are details, such as an error's fields, unless there is nothing else.
+  const unindented = lines.filter((line) => /^\S/.test(line));
+  const candidates = (unindented.length > 0 ? unindented : lines).map((line) => line.trim());
+
+  const last = candidates.at(-1);
+  const error = candidates.findLast((line) => namesError.test(line));
+  return error === undefined || error === last ? last : `${error} … ${last}`;
+};

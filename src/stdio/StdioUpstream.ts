@@ -18,7 +18,6 @@ import * as ChildLife from "./ChildLife.ts";
 import * as Codec from "./Codec.ts";
 import * as Handshake from "./Handshake.ts";
 import type { Launch } from "./Launcher.ts";
-import * as RestartPolicy from "./RestartPolicy.ts";
 import * as Router from "./Router.ts";
 import * as Supervisor from "./Supervisor.ts";
 import * as ToolLister from "./ToolLister.ts";
@@ -141,5 +140,5 @@ export const layer = Layer.effect(Upstream, make).pipe(
 export const layerProcesses = Layer.mergeAll(
   Child.layer,
   Layer.provide(Router.layer, Codec.layer),
-  RestartPolicy.layer,
+  Supervisor.layerRestartPolicy,
 );

@@ -1,13 +1,33 @@
 /** Keeps one child running, never two, and decides what follows each one's end. */
+import * as Context from "effect/Context";
 import * as Data from "effect/Data";
+import type * as Duration from "effect/Duration";
 import * as Effect from "effect/Effect";
+import * as Layer from "effect/Layer";
+import * as Schedule from "effect/Schedule";
 import * as State from "../contract/State.ts";
 import * as AwakeClock from "../platform/AwakeClock.ts";
 import * as SystemError from "../platform/SystemError.ts";
 import { Availability } from "./Availability.ts";
 import type { CannotStart } from "./Child.ts";
 import { type Approval, type Launch, Launcher } from "./Launcher.ts";
-import { RestartPolicy } from "./RestartPolicy.ts";
+
+/** How soon a child that has ended is replaced. */
+export interface RestartPolicy {
+  /** The delays while children keep ending early. */
+  readonly backoff: Schedule.Schedule<unknown>;
+  /** A child that took calls for this long did not end early, so the backoff starts over. */
+  readonly healthyRunMillis: number;
+  readonly delayAfterHealthyRun: Duration.Input;
+}
+
+const RestartPolicy = Context.Service<RestartPolicy>("xcode-mcp-bridge/RestartPolicy");
+
+export const layerRestartPolicy = Layer.succeed(RestartPolicy, {
+  backoff: Schedule.min([Schedule.exponential("250 millis"), Schedule.spaced("8 seconds")]),
+  healthyRunMillis: 10_000,
+  delayAfterHealthyRun: "250 millis",
+});
 
 /** How a child's life ended. */
 export interface Ending {

@@ -11,8 +11,40 @@ import * as Layer from "effect/Layer";
 import * as Option from "effect/Option";
 import * as AwakeClock from "../platform/AwakeClock.ts";
 import * as Json from "../protocol/Json.ts";
+import * as JsonRpc from "../protocol/JsonRpc.ts";
+import * as Limits from "../protocol/Limits.ts";
 import type { Connection } from "./Router.ts";
-import * as ToolPages from "./ToolPages.ts";
+
+export const isTool = (tool: Json.Json) => Json.isString(Json.at(tool, "name"));
+
+export type Listing = ReadonlyArray<Json.Json> | JsonRpc.Failure;
+
+const overLimit = JsonRpc.failure(
+  JsonRpc.Code.internal,
+  `The tool list is over the limit of ${Limits.upstreamMessageBytes / Limits.MiB} MiB or ${Limits.toolPages} pages.`,
+);
+
+/** An error unless every page arrives, since part of a list would pass for the whole. */
+const listAll = Effect.fnUntraced(function* (connection: Connection) {
+  const pages = new Set<Json.Json>();
+  let size = 0;
+  let cursor: Json.Json | undefined;
+  do {
+    const reply = yield* connection.request({
+      method: "tools/list",
+      params: JsonRpc.params({ cursor }),
+    });
+    if (reply._tag === "Error") return reply;
+    // Some servers end with an empty cursor, which only leads back to the first page.
+    if (pages.has(reply.result)) break;
+
+    size += reply.result.length;
+    if (size > Limits.upstreamMessageBytes || pages.size === Limits.toolPages) return overLimit;
+    pages.add(reply.result);
+    cursor = Json.at(reply.result, "nextCursor");
+  } while (Json.isString(cursor));
+  return [...pages].flatMap((page) => Json.elements(Json.at(page, "tools"))).filter(isTool);
+});
 
 export interface ToolLister {
   readonly run: (connection: Connection, listener: Listener) => Effect.Effect<never>;
@@ -32,7 +64,7 @@ export interface Listener {
   /** A request that waits for the user to approve the server has no time limit. */
   readonly isAwaitingApproval: () => boolean;
   /** The child answered, with its tools or an error. `wasAnnounced` when it had said that they changed. */
-  readonly onAnswer: (listing: ToolPages.Listing, wasAnnounced: boolean) => Effect.Effect<void>;
+  readonly onAnswer: (listing: Listing, wasAnnounced: boolean) => Effect.Effect<void>;
   /** `hasAnswered` when this child answered such a request before. */
   readonly onSilence: (hasAnswered: boolean) => Effect.Effect<void>;
 }
@@ -55,11 +87,7 @@ const retryDelay = (emptyAnswers: number) =>
   Duration.millis(emptyAnswers > 75 ? 60_000 : Math.min(125 * 2 ** emptyAnswers, 4_000));
 
 /** None when the child stayed silent for so long that the request is taken to be lost. */
-const askPatiently = (
-  ask: Effect.Effect<ToolPages.Listing>,
-  listener: Listener,
-  hasAnswered: boolean,
-) => {
+const askPatiently = (ask: Effect.Effect<Listing>, listener: Listener, hasAnswered: boolean) => {
   if (listener.isAwaitingApproval()) return Effect.asSome(ask);
   if (hasAnswered) return Effect.timeoutOption(ask, silenceLimit);
 
@@ -97,7 +125,7 @@ const make = Effect.gen(function* () {
   const run = Effect.fnUntraced(function* (connection: Connection, listener: Listener) {
     const { offersTools } = listener;
     const ask = offersTools
-      ? Effect.catch(ToolPages.listAll(connection), ({ reply }) => Effect.succeed(reply))
+      ? Effect.catch(listAll(connection), ({ reply }) => Effect.succeed(reply))
       : Effect.as(
           Effect.ignore(connection.request({ method: "ping", params: Json.noMembers })),
           [],

@@ -1,7 +1,7 @@
-/** `--allow-tool` and `--deny-tool`: hides tools, and refuses calls to them. */
+/** Hides tools and refuses calls to them: by `--allow-tool` and `--deny-tool`, and where they cannot be shared. */
 import * as Effect from "effect/Effect";
-import * as Ref from "effect/Ref";
 import * as Glob from "effect/Glob";
+import * as Ref from "effect/Ref";
 import type { Policy } from "../config/Policy.ts";
 import { ServerConfig } from "../config/ServerSpec.ts";
 import { mapTools, type Upstream } from "../contract/Upstream.ts";
@@ -56,3 +56,19 @@ export const filter = Effect.fnUntraced(function* (next: Upstream) {
     request: (call) => current().request(call),
   } satisfies Upstream;
 });
+
+const needsTasks = (definition: Json.Json) =>
+  Json.string(Json.at(definition, "execution", "taskSupport")) === "required";
+
+/** Keeps MCP's tasks out of use, because `tasks/list` would show each client's work to all the others. */
+export const hideTasks = (next: Upstream): Upstream => {
+  const withoutTasks = mapTools((definition) => (needsTasks(definition) ? undefined : definition));
+  return {
+    ...next,
+    tools: () => withoutTasks(next.tools()),
+    request: (call) =>
+      call.tool !== undefined && call.params.has("task")
+        ? next.request({ ...call, params: Json.assign(call.params, { task: undefined }) })
+        : next.request(call),
+  };
+};

@@ -10,7 +10,7 @@ import * as JsonRpc from "../../src/protocol/JsonRpc.ts";
 import { McpServer } from "../../src/server/McpServer.ts";
 import { ChildSpawner } from "../../src/stdio/Child.ts";
 import * as Codec from "../../src/stdio/Codec.ts";
-import * as RestartPolicy from "../../src/stdio/RestartPolicy.ts";
+import * as Supervisor from "../../src/stdio/Supervisor.ts";
 import * as Router from "../../src/stdio/Router.ts";
 import { newSession, scratchHome } from "../server/inMemory.ts";
 import { greeting, text, tool } from "../stdio/support/processes.ts";
@@ -44,7 +44,11 @@ const inMemoryChild = Layer.succeed(ChildSpawner, {
 const spec = { name: "a", source: command, policy: { ...defaultPolicy, denyTools: ["secret"] } };
 
 const server = ServerLayer.layer(spec).pipe(
-  Layer.provide([inMemoryChild, Layer.provide(Router.layer, Codec.layer), RestartPolicy.layer]),
+  Layer.provide([
+    inMemoryChild,
+    Layer.provide(Router.layer, Codec.layer),
+    Supervisor.layerRestartPolicy,
+  ]),
   Layer.provide([Layer.suspend(scratchHome), NodeServices.layer]),
 );
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { AgentNames } from "../../src/server/session/AgentNames.ts";
+import { AgentNames } from "../../src/server/session/Agents.ts";
 
 it("gives a session that comes back a new name, if its old one was given away", () => {
   const names = new AgentNames();

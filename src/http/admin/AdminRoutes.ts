@@ -2,8 +2,8 @@
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
-import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import * as Scope from "effect/Scope";
+import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import files from "virtual:page-files";
 import * as ServerIdentity from "../../config/clients/ServerIdentity.ts";
 import {
@@ -20,10 +20,9 @@ import { Observations } from "../../platform/Observations.ts";
 import * as Product from "../../platform/Product.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as Calls from "../../server/calls/Calls.ts";
-import { drain } from "../../server/calls/Drain.ts";
+import { drain } from "../../server/calls/Calls.ts";
 import * as Metrics from "../../server/calls/Metrics.ts";
-import type { McpServer } from "../../server/McpServer.ts";
-import { Servers } from "../../server/Servers.ts";
+import { type McpServer, Servers } from "../../server/McpServer.ts";
 import * as Http from "../Http.ts";
 import { HttpError } from "../HttpError.ts";
 import * as StatusStream from "./StatusStream.ts";

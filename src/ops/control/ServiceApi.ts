@@ -8,9 +8,9 @@ import * as HttpClientRequest from "effect/http/HttpClientRequest";
 import { type Address, originOf } from "../../config/Settings.ts";
 import * as Token from "../../config/Token.ts";
 import { Status } from "../../contract/Status.ts";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { CommandError } from "../../platform/CommandError.ts";
 import * as Home from "../../platform/Home.ts";
-import * as Poll from "../../platform/Poll.ts";
 import * as Product from "../../platform/Product.ts";
 import * as Installation from "../lifecycle/Installation.ts";
 import { printable } from "../Terminal.ts";
@@ -77,7 +77,7 @@ export const status = (service: Listener.Service) => ask(service, "GET", "/statu
 
 /** Waits up to `timeout` for every server to leave the state "starting". */
 export const settledStatus = (service: Listener.Service, timeout: Duration.Input) =>
-  Poll.until(
+  AwakeClock.pollUntil(
     status(service),
     ({ servers }) => servers.every(({ state }) => state.name !== "starting"),
     timeout,

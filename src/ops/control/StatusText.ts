@@ -1,6 +1,7 @@
 /** The service's status, for a terminal. */
 import * as ServerIdentity from "../../config/clients/ServerIdentity.ts";
 import * as Activity from "../../contract/Activity.ts";
+import { describeXcode } from "../../contract/Activity.ts";
 import type {
   ActiveCall,
   ClientStatus,
@@ -8,7 +9,6 @@ import type {
   ServerStatus,
   Status,
 } from "../../contract/Status.ts";
-import { describeXcode } from "../../contract/XcodeName.ts";
 import { count } from "../../platform/Plural.ts";
 import { printable } from "../Terminal.ts";
 

@@ -1,8 +1,8 @@
 /** Checks of Xcode, its settings and its other users. */
 import * as Effect from "effect/Effect";
 import { basename } from "node:path";
+import { describeXcode } from "../../contract/Activity.ts";
 import type { XcodeStatus } from "../../contract/Status.ts";
-import { describeXcode } from "../../contract/XcodeName.ts";
 import * as Program from "../../platform/Program.ts";
 import * as Developer from "../../xcode/discovery/Developer.ts";
 import * as Processes from "../../xcode/discovery/Processes.ts";

@@ -1,7 +1,7 @@
 /** The service as a launchd job in the user's GUI domain. */
 import * as Effect from "effect/Effect";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { CommandError } from "../../platform/CommandError.ts";
-import * as Poll from "../../platform/Poll.ts";
 import * as Program from "../../platform/Program.ts";
 import type { Installation } from "../lifecycle/Installation.ts";
 import * as Startup from "../lifecycle/Startup.ts";
@@ -36,7 +36,7 @@ export const job = Effect.gen(function* () {
 /** `bootout` returns before the job is gone, and its exit code says little, so poll until it is. */
 export const unload = Effect.gen(function* () {
   const { stderr } = yield* launchctl("bootout", target());
-  const { isLoaded } = yield* Poll.until(job, (seen) => !seen.isLoaded, "20 seconds");
+  const { isLoaded } = yield* AwakeClock.pollUntil(job, (seen) => !seen.isLoaded, "20 seconds");
   if (!isLoaded) return;
   return yield* new CommandError({
     message:
@@ -46,7 +46,7 @@ export const unload = Effect.gen(function* () {
 
 export const load = Effect.gen(function* () {
   yield* launchctl("enable", target());
-  const { status, stderr } = yield* Poll.until(
+  const { status, stderr } = yield* AwakeClock.pollUntil(
     launchctl("bootstrap", domain(), Plist.path()),
     (result) => result.status !== inputOutputError,
     "15 seconds",

@@ -2,9 +2,9 @@
 import * as Effect from "effect/Effect";
 import * as ChildProcess from "effect/process/ChildProcess";
 import { closeSync, openSync } from "node:fs";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { CommandError } from "../../platform/CommandError.ts";
 import * as Log from "../../platform/Log.ts";
-import * as Poll from "../../platform/Poll.ts";
 import * as SystemError from "../../platform/SystemError.ts";
 import * as Processes from "../../xcode/discovery/Processes.ts";
 import * as Listener from "../control/Listener.ts";
@@ -70,7 +70,11 @@ const signal = Effect.fnUntraced(function* (
   if (pid === undefined) return false;
   // SIGKILL gives the service no chance to end its children, so it goes to the whole group.
   yield* Effect.ignore(Effect.try(() => process.kill(name === "SIGKILL" ? -pid : pid, name)));
-  return !(yield* Poll.until(isRunning(installation), (running) => !running, "6 seconds"));
+  return !(yield* AwakeClock.pollUntil(
+    isRunning(installation),
+    (running) => !running,
+    "6 seconds",
+  ));
 });
 
 /** Says whether there was anything to stop. */

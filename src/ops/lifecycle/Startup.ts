@@ -6,10 +6,10 @@ import * as ConfiguredServers from "../../config/ConfiguredServers.ts";
 import * as Option from "../../config/Option.ts";
 import { policyOptions } from "../../config/Policy.ts";
 import { defaultHost, defaultPort, serviceOptions, type Settings } from "../../config/Settings.ts";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { CommandError } from "../../platform/CommandError.ts";
 import { Home } from "../../platform/Home.ts";
 import * as Log from "../../platform/Log.ts";
-import * as Poll from "../../platform/Poll.ts";
 import * as PrivateFile from "../../platform/PrivateFile.ts";
 import { pathExists } from "../../platform/TextFile.ts";
 import * as Listener from "../control/Listener.ts";
@@ -82,7 +82,7 @@ export const run = Effect.fnUntraced(function* <Child, E1, R1, E2, R2>(
   yield* Log.rotateCrashFile;
   const logEnds = yield* Effect.forEach([home.logFile, yield* Log.crashFile], Log.end);
   const child = yield* launch;
-  const { listener, exited } = yield* Poll.until(
+  const { listener, exited } = yield* AwakeClock.pollUntil(
     Effect.all({ exited: hasExited(child), listener: Listener.identify(installation) }),
     (seen) => seen.exited || seen.listener._tag === "Service",
     `${timeoutSeconds} seconds`,

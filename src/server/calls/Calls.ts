@@ -2,31 +2,48 @@
 import * as Clock from "effect/Clock";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
 import * as Layer from "effect/Layer";
 import { ServerConfig } from "../../config/ServerSpec.ts";
-import type { Agent } from "../../contract/Agent.ts";
-import type { Call, Caller, CallEvent } from "../../contract/Call.ts";
+import type { Agent, Call, Caller, CallEvent, ClientInfo } from "../../contract/Call.ts";
 import { CallError } from "../../contract/CallError.ts";
 import type { Outcome, Route } from "../../contract/Status.ts";
 import type { Upstream } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
+import { count } from "../../platform/Plural.ts";
 import { TransientMap } from "../../platform/TransientMap.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as Limits from "../../protocol/Limits.ts";
 import { shortName } from "../session/Client.ts";
 import * as Abort from "./Abort.ts";
 import * as Deadlines from "./Deadlines.ts";
-import * as EndedCall from "./EndedCall.ts";
-import { LastEnds } from "./LastEnds.ts";
 import * as Metrics from "./Metrics.ts";
-import * as Progress from "./Progress.ts";
-import { type TrackedCall } from "./TrackedCall.ts";
+import * as Progress from "./TrackedCall.ts";
+import type { TrackedCall } from "./TrackedCall.ts";
+
+/** Tells any client when another's call last ended. Times are by `AwakeClock`. */
+class LastEnds {
+  private latestClient: string | undefined;
+  private latestAt = -Infinity;
+  /** For the clients other than the latest. */
+  private othersAt = -Infinity;
+
+  note({ id }: ClientInfo, now: number): void {
+    if (id !== this.latestClient) this.othersAt = this.latestAt;
+    this.latestClient = id;
+    this.latestAt = now;
+  }
+
+  ofOthersThan({ id }: ClientInfo): number {
+    return id === this.latestClient ? this.othersAt : this.latestAt;
+  }
+}
 
 export interface Calls {
   /** By id, oldest first. */
   readonly active: TransientMap<number, TrackedCall>;
   /** Oldest first. */
-  readonly recent: Array<EndedCall.EndedCall>;
+  readonly recent: Array<Progress.EndedCall>;
   readonly lastEnds: LastEnds;
   /** Of each agent's latest call that had a scheme. */
   readonly lastRoutes: WeakMap<Agent, Route>;
@@ -59,7 +76,7 @@ const causes: Partial<Record<Outcome, string>> = {
   "timed-out": "it timed out",
 };
 
-const logFailure = ({ caller, summary, outcome }: EndedCall.EndedCall, cause = causes[outcome]) =>
+const logFailure = ({ caller, summary, outcome }: Progress.EndedCall, cause = causes[outcome]) =>
   cause === undefined
     ? Effect.void
     : Effect.logInfo(`${caller.client}'s ${summary.name} failed: ${cause}.`);
@@ -85,7 +102,7 @@ export const track = Effect.fnUntraced(function* (next: Upstream) {
       startedAt: clock.currentTimeMillisUnsafe(),
       fiber,
       progress: call.wantsProgress
-        ? Progress.make((params) => call.report?.({ _tag: "Progress", params }))
+        ? Progress.makeProgress((params) => call.report?.({ _tag: "Progress", params }))
         : undefined,
       sentAt: undefined,
       route: undefined,
@@ -132,7 +149,7 @@ export const track = Effect.fnUntraced(function* (next: Upstream) {
     }
   };
 
-  const end = (tracked: TrackedCall, ended: EndedCall.EndedCall) => {
+  const end = (tracked: TrackedCall, ended: Progress.EndedCall) => {
     tracked.outcome = ended.outcome;
     const now = awakeMillis();
     active.delete(tracked.id);
@@ -156,7 +173,7 @@ export const track = Effect.fnUntraced(function* (next: Upstream) {
       (tracked) => sendOrRefuse(call, tracked),
       (tracked, exit) =>
         Effect.suspend(() =>
-          end(tracked, EndedCall.make(tracked, exit, clock.currentTimeMillisUnsafe())),
+          end(tracked, Progress.toEnded(tracked, exit, clock.currentTimeMillisUnsafe())),
         ),
     );
 
@@ -164,4 +181,22 @@ export const track = Effect.fnUntraced(function* (next: Upstream) {
     ...next,
     request: (call) => (call.caller ? request(call, call.caller) : next.request(call)),
   } satisfies Upstream;
+});
+
+/** The server refuses new calls until the scope closes. With `now`, nothing is waited for. */
+export const drain = Effect.fnUntraced(function* (calls: Calls, now: boolean) {
+  yield* Effect.acquireRelease(
+    Effect.sync(() => calls.drains++),
+    () => Effect.sync(() => calls.drains--),
+  );
+
+  const active = [...calls.active.values()];
+  const running = active.filter(({ sentAt }) => sentAt !== undefined);
+  // With none running, a call that waits for approval may as well wait for the next child.
+  if (running.length === 0) return;
+  for (const call of active) if (call.sentAt === undefined) cancel(call, "Stopping");
+  if (now) return;
+
+  yield* Effect.logInfo(`Waiting for ${count(running.length, "running call")} to finish.`);
+  yield* Fiber.awaitAll(active.map(({ fiber }) => fiber));
 });

@@ -1,9 +1,52 @@
-/** What is known of a call while it runs, and how that appears in the status. */
+/** What is known of a call while it runs and once it has ended, and how that appears in the status. */
+import * as Cause from "effect/Cause";
+import * as Exit from "effect/Exit";
 import type * as Fiber from "effect/Fiber";
 import { type Call, type ClientInfo, describeCall, nameOf } from "../../contract/Call.ts";
-import type { ActiveCall, Outcome, Route } from "../../contract/Status.ts";
+import type { RequestError } from "../../contract/CallError.ts";
+import type { ActiveCall, FinishedCall, Outcome, Route } from "../../contract/Status.ts";
 import * as Json from "../../protocol/Json.ts";
-import type { Progress } from "./Progress.ts";
+import * as JsonRpc from "../../protocol/JsonRpc.ts";
+import * as Mcp from "../../protocol/Mcp.ts";
+import * as Abort from "./Abort.ts";
+
+/** A call's progress as its client sees it: the server's reports and ours, always rising. */
+export interface Progress {
+  /** Passes on a report of the server's. */
+  readonly relay: (params: Json.Members) => void;
+  /** Sends a report of our own. */
+  readonly say: (message: string) => void;
+}
+
+/** Small, so that the server's next report is still the higher and passes unchanged. */
+const stepAbove = (value: number) => value + Math.max(1e-6, Math.abs(value) * 1e-12);
+
+export const makeProgress = (send: (params: Json.Members) => void): Progress => {
+  let last: number | undefined;
+  let total: Json.Json | undefined;
+
+  const sendRaised = (params: Json.Members) => {
+    last = last === undefined ? 0 : stepAbove(last);
+    const isWithinTotal = last <= (Json.number(total) ?? 0);
+    send(
+      Json.assign(params, {
+        progress: Json.encode(last),
+        total: isWithinTotal ? total : undefined,
+      }),
+    );
+  };
+
+  return {
+    relay: (params: Json.Members) => {
+      const value = Json.number(params.get("progress")) ?? NaN;
+      total = params.get("total");
+      if (!Number.isFinite(value) || value <= (last ?? -Infinity)) return sendRaised(params);
+      last = value;
+      send(params);
+    },
+    say: (message: string) => sendRaised(new Map([["message", Json.encode(message)]])),
+  };
+};
 
 export interface TrackedCall {
   readonly id: number;
@@ -62,4 +105,68 @@ export const toActive = (call: TrackedCall): ActiveCall => {
     message: Json.string(report.get("message"))?.slice(0, 200),
   };
   return { ...summarize(call), ...describeCaller(call.client), ...describeWait(call), progress };
+};
+
+type Ending = Pick<FinishedCall, "outcome" | "reason">;
+
+/** What is kept of a call that has ended: how it ended and why, and none of its messages. */
+export interface EndedCall extends Ending {
+  readonly client: ClientInfo;
+  readonly summary: ReturnType<typeof summarize>;
+  readonly endedAt: number;
+  caller: ReturnType<typeof describeCaller>;
+}
+
+const maxErrorLength = 200;
+/** The service's own words are shown whole, unless they quote something long. */
+const maxOwnLength = 1_000;
+
+/** Copied, because a slice of a long text would keep all of it in memory. */
+const shorten = (text: string, length: number) =>
+  text.length <= length ? text : `${Buffer.from(text.slice(0, length)).toString()}…`;
+
+const ofReply = ({ sentAt, failure }: TrackedCall, reply: JsonRpc.Reply): Ending => {
+  // The reply to a call that was never sent is the service's own.
+  const length = sentAt === undefined ? maxOwnLength : maxErrorLength;
+  const quote = (text: string) => shorten(text.trim(), length) || "The server gave no reason.";
+
+  if (reply._tag === "Error") {
+    return { outcome: "error", reason: quote(JsonRpc.errorMessage(reply.error)) };
+  }
+  if (Mcp.isToolError(reply)) {
+    const text = Mcp.firstText(Json.at(reply.result, "content")) ?? "";
+    return { outcome: "tool-error", reason: quote(Mcp.errorText(text)) };
+  }
+  if (failure === undefined) return { outcome: "ok" };
+  return { outcome: "failed", reason: `${failure.charAt(0).toUpperCase()}${failure.slice(1)}.` };
+};
+
+const ofFailure = (cause: Cause.Cause<RequestError>): Ending => {
+  const error = Abort.errorOf(cause);
+  const reason = error && shorten(error.message, maxOwnLength);
+  const tag = error?.reason._tag;
+  if (tag === "TimedOut" || tag === "WaitedTooLong") return { outcome: "timed-out", reason };
+  return Cause.hasInterruptsOnly(cause)
+    ? { outcome: "cancelled", reason: reason ?? "The client hung up, or its session ended." }
+    : { outcome: "error", reason: reason ?? "The bridge failed. See `xcode-mcp-bridge logs`." };
+};
+
+export const toEnded = (
+  call: TrackedCall,
+  exit: Exit.Exit<JsonRpc.Reply, RequestError>,
+  endedAt: number,
+): EndedCall => {
+  const { client } = call;
+  const { outcome, reason } = Exit.isSuccess(exit)
+    ? ofReply(call, exit.value)
+    : ofFailure(exit.cause);
+  const caller = describeCaller(client);
+  return { client, caller, summary: summarize(call), endedAt, outcome, reason };
+};
+
+export const toFinished = (call: EndedCall): FinishedCall => {
+  // A quick call can end before its agent is found. Once known, the name stays, though the agent may move on.
+  if (call.caller.folder === undefined) call.caller = describeCaller(call.client);
+  const { summary, caller, endedAt, outcome, reason } = call;
+  return { ...summary, ...caller, endedAt, outcome, reason };
 };

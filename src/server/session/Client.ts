@@ -4,18 +4,94 @@ import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
 import type * as Redacted from "effect/Redacted";
 import * as Scope from "effect/Scope";
-import type { Agent } from "../../contract/Agent.ts";
-import type { ClientInfo } from "../../contract/Call.ts";
+import type { Agent, ClientInfo } from "../../contract/Call.ts";
 import type { Transport } from "../../contract/Status.ts";
 import type { Process } from "../../platform/Process.ts";
+import { TransientMap } from "../../platform/TransientMap.ts";
 import type { ClientCapability } from "../../protocol/ClientCapabilities.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
+import * as Abort from "../calls/Abort.ts";
 import type { Agents } from "./Agents.ts";
 import { Roots } from "./Folders.ts";
-import { OpenRequests } from "./OpenRequests.ts";
-import { Streams } from "./Streams.ts";
+
+/** A client's requests that are being answered, each with the fiber that works on it. */
+class OpenRequests {
+  private readonly byId = new TransientMap<string, Set<Fiber.Fiber<unknown, unknown>>>();
+
+  get isEmpty(): boolean {
+    return this.byId.size === 0;
+  }
+
+  has(id: Json.Json): boolean {
+    return this.byId.get(JsonRpc.idKey(id)) !== undefined;
+  }
+
+  /** For a fiber of `Client.fork`. Interrupting that ends `work` alone, and the fiber goes on with how it ended. */
+  run<A, E>(id: Json.Json, work: Effect.Effect<A, E>): Effect.Effect<Exit.Exit<A, E>> {
+    return Effect.withFiber((fiber) => {
+      const key = JsonRpc.idKey(id);
+      const fibers = this.byId.get(key) ?? new Set();
+      this.byId.set(key, fibers.add(fiber));
+      return Effect.map(Effect.exit(Effect.interruptible(work)), (exit) => {
+        fibers.delete(fiber);
+        if (fibers.size === 0) this.byId.delete(key);
+        return exit;
+      });
+    });
+  }
+
+  /** Ignores a cancellation whose id matches two open requests: we cannot tell which is meant. */
+  cancel(id: Json.Json): void {
+    const [only, another] = this.byId.get(JsonRpc.idKey(id)) ?? [];
+    if (only && !another) Abort.abort(only, { _tag: "CancelledByClient" });
+  }
+}
+
+/** Sending never waits. */
+export interface Stream {
+  readonly send: (message: Json.Json) => void;
+  readonly end: () => void;
+}
+
+const maxStreams = 4;
+const maxUndelivered = 256;
+
+/** A session's open streams, on which it hears what belongs to none of its requests. */
+class Streams {
+  private open: ReadonlyArray<Stream> = [];
+  private readonly undelivered = new Set<Json.Json>();
+
+  get isEmpty(): boolean {
+    return this.open.length === 0;
+  }
+
+  /** Returns the function that detaches it. */
+  attach(stream: Stream): () => void {
+    if (this.open.length === maxStreams) this.open[0]?.end();
+    this.open = [...this.open, stream].slice(-maxStreams);
+    this.undelivered.forEach((message) => stream.send(message));
+    this.undelivered.clear();
+    return () => (this.open = this.open.filter((other) => other !== stream));
+  }
+
+  /** Sends on the newest stream alone. False when none is open. */
+  send(message: Json.Json): boolean {
+    this.open.at(-1)?.send(message);
+    return !this.isEmpty;
+  }
+
+  /** With no stream open, keeps the message for the next one. Equal messages are kept once. */
+  sendOrKeep(message: Json.Json): void {
+    if (this.send(message)) return;
+    if (this.undelivered.size < maxUndelivered) this.undelivered.add(message);
+  }
+
+  end(): void {
+    for (const stream of this.open) stream.end();
+  }
+}
 
 /** What a transport knows of a client before the client has said anything. */
 export interface Profile {

@@ -3,8 +3,7 @@ import * as Clock from "effect/Clock";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
-import type { Agent } from "../../contract/Agent.ts";
-import { nameOf } from "../../contract/Call.ts";
+import { type Agent, nameOf } from "../../contract/Call.ts";
 import * as Json from "../../protocol/Json.ts";
 import type { Client } from "./Client.ts";
 

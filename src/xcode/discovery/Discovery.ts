@@ -1,21 +1,118 @@
 /** Keeps one upstream for each running Xcode, and always at least one. */
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
 import * as Latch from "effect/Latch";
 import * as Layer from "effect/Layer";
 import * as Queue from "effect/Queue";
 import * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
+import * as SubscriptionRef from "effect/SubscriptionRef";
 import { isDeepStrictEqual } from "node:util";
 import type { XcodeSource } from "../../config/ServerSpec.ts";
+import * as State from "../../contract/State.ts";
 import type { Event } from "../../contract/Upstream.ts";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
-import { Bridges } from "./Bridges.ts";
-import * as Member from "./Member.ts";
-import * as Merged from "./Merged.ts";
+import * as Mcpbridge from "./Bridge.ts";
+import { type Bridge, Bridges } from "./Bridges.ts";
+import * as Merged from "./Bridges.ts";
+import * as Follower from "./Follower.ts";
 import * as States from "./States.ts";
 import * as Survey from "./Survey.ts";
+import { isHeadless, type Target } from "./Survey.ts";
+
+/** One of a server's Xcodes. It keeps its upstream while the app behind it quits and is launched again. */
+export interface Member extends Bridge {
+  /** Outlasts the Xcode itself for as long as that may be restarting. */
+  readonly app: () => Target | undefined;
+  readonly isRestarting: () => boolean;
+  /** Whether it serves a headless server that has had its time to list tools. */
+  readonly isMuteServer: () => boolean;
+  /** Either this or `wait` is run at every look. */
+  readonly serve: (target: Target) => Effect.Effect<void>;
+  readonly wait: (reason: State.State) => Effect.Effect<void>;
+  readonly scope: Scope.Scope;
+  readonly close: Effect.Effect<void>;
+}
+
+const restartWindowMillis = 45_000;
+/** Leaves a call that waits for the headless server the time to reach the running Xcode instead. */
+const serverPatienceMillis = 30_000;
+
+const makeMember = Effect.fnUntraced(function* (
+  parent: Scope.Scope,
+  lookAgain: Effect.Effect<void>,
+) {
+  const now = yield* AwakeClock.reader;
+  const scope = yield* Scope.fork(parent);
+  const assigned = yield* SubscriptionRef.make<Follower.Assignment>(State.starting);
+  let target: Target | undefined;
+  let seenAt = 0;
+  let tookCallsAt: number | undefined;
+
+  const layer = Layer.provide(Mcpbridge.layerChild, Follower.layer(assigned, lookAgain));
+  const bridge = yield* Mcpbridge.make(() => target).pipe(
+    Effect.provideContext(yield* Layer.buildWithScope(Layer.fresh(layer), scope)),
+    Scope.provide(scope),
+  );
+  const { upstream } = bridge;
+
+  const isRestarting = () => target !== undefined && now() - seenAt < restartWindowMillis;
+
+  const isMuteServer = () => {
+    const { name, calls } = upstream.health().state;
+    if (target === undefined || !isHeadless(target) || calls === "send") return false;
+    const exitedAtOnce = tookCallsAt === undefined && name === "backing-off";
+    return exitedAtOnce || now() - (tookCallsAt ?? target.usableAt) >= serverPatienceMillis;
+  };
+
+  const serve = Effect.fnUntraced(function* (next: Target) {
+    seenAt = now();
+    if (next !== SubscriptionRef.getUnsafe(assigned)) {
+      [target, tookCallsAt] = [next, undefined];
+      yield* SubscriptionRef.set(assigned, next);
+    } else if (upstream.health().state.calls === "send") {
+      tookCallsAt = now();
+    }
+  });
+
+  const wait = Effect.fnUntraced(function* (reason: State.State) {
+    if (!isRestarting()) target = undefined;
+    const isNews = !isDeepStrictEqual(reason, SubscriptionRef.getUnsafe(assigned));
+    if (isNews) yield* SubscriptionRef.set(assigned, reason);
+  });
+
+  const close = Scope.close(scope, Exit.void);
+  const member: Member = {
+    ...bridge,
+    app: () => target,
+    isRestarting,
+    isMuteServer,
+    serve,
+    wait,
+    scope,
+    close,
+  };
+  return member;
+});
+
+/** Each target keeps its member, or gets the one that its app had, or else any that is free. */
+const match = (members: ReadonlyArray<Member>, targets: ReadonlyArray<Target>) => {
+  const free = new Set(members);
+  const matched = new Map<Target, Member>();
+  const matchWhere = (fits: (member: Member, target: Target) => boolean) => {
+    for (const target of targets.filter((target) => !matched.has(target))) {
+      const member = [...free].find((member) => fits(member, target));
+      if (member !== undefined && free.delete(member)) matched.set(target, member);
+    }
+  };
+  matchWhere((member, target) => member.app() === target);
+  matchWhere((member, target) => member.app()?.path === target.path);
+  matchWhere(() => true);
+  return { matched, free: [...free] };
+};
 
 /** Shorter than the time that a new Xcode gets to settle, so it is found before it could be used anyway. */
 const lookInterval = "4 seconds";
@@ -30,16 +127,16 @@ const make = Effect.fnUntraced(function* (source: XcodeSource) {
 
   const lookAgain = Effect.suspend(() => Effect.andThen(lookWanted.open, Deferred.await(nextLook)));
 
-  const newMember = Effect.tap(Member.make(parent, lookAgain), ({ upstream, scope }) =>
+  const newMember = Effect.tap(makeMember(parent, lookAgain), ({ upstream, scope }) =>
     Stream.runForEach(upstream.events, (event) => Queue.offer(events, event)).pipe(
       Effect.forkIn(scope),
     ),
   );
 
-  let members: ReadonlyArray<Member.Member> = [yield* newMember];
-  const merged = Merged.make(() => members, joined.await);
+  let members: ReadonlyArray<Member> = [yield* newMember];
+  const merged = Merged.merge(() => members, joined.await);
 
-  const setMembers = Effect.fnUntraced(function* (next: ReadonlyArray<Member.Member>) {
+  const setMembers = Effect.fnUntraced(function* (next: ReadonlyArray<Member>) {
     const [before, tools] = [members, merged.tools()];
     members = next;
     for (const member of before) if (!next.includes(member)) yield* member.close;
@@ -51,7 +148,7 @@ const make = Effect.fnUntraced(function* (source: XcodeSource) {
 
   const look = Effect.gen(function* () {
     const { targets, obstacle } = yield* survey(members.some(({ isMuteServer }) => isMuteServer()));
-    const { matched, free } = Member.match(members, targets);
+    const { matched, free } = match(members, targets);
     const serving = yield* Effect.forEach(targets, (target) => {
       const member = matched.get(target);
       return Effect.tap(member ? Effect.succeed(member) : newMember, ({ serve }) => serve(target));

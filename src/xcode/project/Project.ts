@@ -1,6 +1,6 @@
 /** Decides which project a call is for, from the identifier or path that it names, or from its agent's folder. */
 import * as Effect from "effect/Effect";
-import type { Agent } from "../../contract/Agent.ts";
+import type { Agent } from "../../contract/Call.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
 import * as Json from "../../protocol/Json.ts";
 import { invalidParam } from "../../protocol/ProtocolError.ts";

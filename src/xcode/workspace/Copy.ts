@@ -6,7 +6,7 @@ import * as Predicate from "effect/Predicate";
 import type * as Scope from "effect/Scope";
 import { currentPolicy } from "../../config/ServerSpec.ts";
 import type { Caller } from "../../contract/Call.ts";
-import * as Poll from "../../platform/Poll.ts";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import * as Program from "../../platform/Program.ts";
 import * as Json from "../../protocol/Json.ts";
 import { matchesAny } from "../../tools/Filter.ts";
@@ -114,7 +114,7 @@ export const make = Effect.fnUntraced(function* (workspace: Owner) {
     }
 
     const find = Effect.map(listed, (all) => all.find(({ isWindow }) => isWindow) ?? all[0]);
-    const open = yield* Poll.until(
+    const open = yield* AwakeClock.pollUntil(
       find,
       Predicate.isNotUndefined,
       `${listedWithinSeconds} seconds`,

@@ -1,8 +1,7 @@
 /** The identifiers that agents see. One that an agent has learned goes on meaning the same path to it. */
 import * as Effect from "effect/Effect";
 import { createHash } from "node:crypto";
-import type { Agent } from "../../contract/Agent.ts";
-import type { Caller } from "../../contract/Call.ts";
+import type { Agent, Caller } from "../../contract/Call.ts";
 import * as State from "../../contract/State.ts";
 import * as Json from "../../protocol/Json.ts";
 import { Bridges, stateOf, takesCalls } from "../discovery/Bridges.ts";

@@ -5,7 +5,7 @@ import * as Layer from "effect/Layer";
 import * as Schema from "effect/Schema";
 import { join } from "node:path";
 import { ServerConfig } from "../../config/ServerSpec.ts";
-import type { Agent } from "../../contract/Agent.ts";
+import type { Agent } from "../../contract/Call.ts";
 import { Home } from "../../platform/Home.ts";
 import * as RecordStore from "../../platform/RecordStore.ts";
 import type { Bridge } from "../discovery/Bridges.ts";

@@ -3,8 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as FiberHandle from "effect/FiberHandle";
 import * as Scope from "effect/Scope";
-import type { Agent } from "../../contract/Agent.ts";
-import type { Caller } from "../../contract/Call.ts";
+import type { Agent, Caller } from "../../contract/Call.ts";
 
 export interface Users {
   /** Does not wait for the caller's agent to be found. */
