@@ -3,7 +3,7 @@ import { minutes, seconds } from "../stdio/support/time.ts";
 import { textOf } from "../support/clients.ts";
 import { serveSharedWorktree } from "./worktrees.ts";
 
-const noWindow = { windows: ["cart"] };
+const noWindow = { windows: ["cart"], list: "server" };
 const copiesIn = (simulator) => simulator.workspaces().filter(({ isHeadless }) => isHeadless);
 
 async function open(agent, { path }) {
@@ -94,7 +94,7 @@ it("opens the folder's project again after the server has closed it", async () =
 });
 
 it("closes the copy that a path names, although it has a window too", async () => {
-  const { simulator, login, a } = await serveSharedWorktree();
+  const { simulator, login, a } = await serveSharedWorktree({}, { list: "server" });
   await open(a, login);
   await a.call("XcodeCloseWorkspace", { workspaceIdentifier: login.path });
   expect(copiesIn(simulator)).toEqual([]);

@@ -16,13 +16,15 @@ const subfolder = (...parts: string[]) => (
 );
 
 describe.each([
-  ["26.3-rc", "tabIdentifier"],
-  ["26.6", "tabIdentifier"],
-  ["27-beta", "tabIdentifier"],
-  ["27.0", "workspaceIdentifier"],
-])("on Xcode %s", (profile, argument) => {
+  ["26.3-rc", "window", "tabIdentifier"],
+  ["26.6", "window", "tabIdentifier"],
+  ["27.0", "window", "tabIdentifier"],
+  ["27.0", "server", "workspaceIdentifier"],
+])("on Xcode %s, with the %s's tools", (profile, list, argument) => {
+  const serve = (setUp = {}) => serveWorktrees({ profile }, { list, ...setUp });
+
   it("a call that names no workspace goes to its agent's, which both copies of the result name", async () => {
-    const { simulator, login, cart, agentIn } = await serveWorktrees({ profile });
+    const { simulator, login, cart, agentIn } = await serve();
     for (const project of [login, cart]) {
       const result = await (await agentIn(join(folderOf(project), "Shop"))).call("BuildProject");
       expect(result.structuredContent.workspacePath).toBe(project.path);
@@ -32,7 +34,7 @@ describe.each([
   });
 
   it("the argument is optional, and takes a path, a path inside the project or a link", async () => {
-    const { simulator, login, cart, agentIn } = await serveWorktrees({ profile });
+    const { simulator, login, cart, agentIn } = await serve();
     const agent = await agentIn(folderOf(login));
     const { inputSchema } = (await agent.listTools()).find(({ name }) => name === "BuildProject");
     expect(inputSchema.required).not.toContain(argument);
@@ -51,10 +53,7 @@ describe.each([
   });
 
   it("a project that is not open is opened once, with no Xcode launched", async () => {
-    const { time, simulator, cart, agentIn } = await serveWorktrees(
-      { profile },
-      { windows: ["login"] },
-    );
+    const { time, simulator, cart, agentIn } = await serve({ windows: ["login"] });
     const agents = [await agentIn(folderOf(cart)), await agentIn(folderOf(cart))];
     await time.finish(Promise.all(agents.map((agent) => agent.start("BuildProject").outcome)));
 
@@ -65,18 +64,16 @@ describe.each([
   });
 
   it("an identifier keeps its path after a relaunch that numbers the tabs the other way", async () => {
-    const { time, simulator, xcode, app, open, login, cart, agentIn } = await serveWorktrees({
-      profile,
-    });
+    const { time, simulator, xcode, app, open, login, cart, agentIn } = await serve();
     const [agent, other] = [await agentIn(scratchFolder()), await agentIn(scratchFolder())];
-    const list = profile === "27.0" ? "XcodeListWorkspaces" : "XcodeListWindows";
+    const listTool = list === "server" ? "XcodeListWorkspaces" : "XcodeListWindows";
     const known = { [argument]: xcode.identifierOf(login.path) };
-    await agent.call(list);
+    await agent.call(listTool);
 
     xcode.quit();
     await time.advance(2 * seconds);
     const relaunched = open(app);
-    await other.call(list);
+    await other.call(listTool);
     expect(
       (await agent.call("XcodeWrite", { ...known, ...write })).structuredContent.workspacePath,
     ).toBe(login.path);
@@ -92,7 +89,7 @@ describe.each([
   });
 
   it("a queued call follows its project through a relaunch", async () => {
-    const { time, simulator, xcode, app, open, login, agentIn } = await serveWorktrees({ profile });
+    const { time, simulator, xcode, app, open, login, agentIn } = await serve();
     const agent = await agentIn(folderOf(login));
     agent.start("BuildProject");
     const queued = agent.start("RunAllTests", { [argument]: xcode.identifierOf(login.path) });
@@ -107,7 +104,7 @@ describe.each([
   it.each(["BuildProject", "XcodeGlob", "XcodeWrite"])(
     "%s by identifier costs one extra request at most",
     async (tool) => {
-      const { time, simulator, xcode, login, agentIn } = await serveWorktrees({ profile });
+      const { time, simulator, xcode, login, agentIn } = await serve();
       const agent = await agentIn(folderOf(login));
       const args = { [argument]: xcode.identifierOf(login.path), ...write };
       await agent.call(tool, args);
@@ -167,10 +164,10 @@ it("keeps an identifier's meaning when the agent lists again, as a subagent may"
 });
 
 it.each([
-  ["26.6", "tabIdentifier"],
-  ["27.0", "workspaceIdentifier"],
-])("on %s, a refusal names the %s alone", async (profile, argument) => {
-  const { agentIn } = await serveWorktrees({ profile });
+  ["window", "tabIdentifier"],
+  ["server", "workspaceIdentifier"],
+])("with the %s's tools, a refusal names the %s alone", async (list, argument) => {
+  const { agentIn } = await serveWorktrees({}, { list });
   const refusal = await (await agentIn(scratchFolder())).call("BuildProject");
   expect(textOf(refusal).match(/\w+Identifier/g)).toEqual([argument]);
 });
@@ -279,7 +276,7 @@ describe("finding the folder's project", () => {
   });
 
   it("prefers a window to a headless copy", async () => {
-    const { simulator, login, agentIn } = await serveWorktrees();
+    const { simulator, login, agentIn } = await serveWorktrees({}, { list: "server" });
     const agent = await agentIn(folderOf(login));
     await agent.call("XcodeOpenWorkspace", { path: login.path });
     await agent.call("BuildProject");

@@ -144,7 +144,7 @@ it("sees what the user chooses after a switch was cancelled halfway", async () =
 });
 
 it("shows no other agent's choice in the result of a switch or of opening", async () => {
-  const { login, a, b } = await serveSharedWorktree({}, { windows: ["cart"] });
+  const { login, a, b } = await serveSharedWorktree({}, { windows: ["cart"], list: "server" });
   await a.call("XcodeSwitchTestPlan", { testPlanName: "Smoke" });
   await switchScheme(a, "Watch");
   const opened = await b.call("XcodeOpenWorkspace", { path: login.path });

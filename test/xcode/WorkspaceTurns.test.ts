@@ -211,7 +211,10 @@ it("drops a dead agent's call from the queue of --serial too", async () => {
 });
 
 it("drops the call of an agent that dies while Xcode is being relaunched", async () => {
-  const { time, simulator, xcode, app, open, login, a } = await serveSharedWorktree();
+  const { time, simulator, xcode, app, open, login, a } = await serveSharedWorktree(
+    {},
+    { list: "window" },
+  );
   xcode.quit();
   await time.advance(2 * seconds);
   const { outcome } = a.start("RunAllTests", { workspaceIdentifier: login.path });

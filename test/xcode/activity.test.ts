@@ -6,7 +6,10 @@ import { serveSharedWorktree } from "./worktrees.ts";
 const read = { filePath: "Shop/ContentView.swift" };
 
 it("gives each call's Xcode, workspace and selection, even while it waits", async () => {
-  const { time, service, xcode, login, folder, agentIn, a, b } = await serveSharedWorktree();
+  const { time, service, xcode, login, folder, agentIn, a, b } = await serveSharedWorktree(
+    {},
+    { list: "window" },
+  );
   const c = await agentIn(folder, "C");
   await b.call("XcodeSwitchScheme", { schemeName: "Watch" });
   for (const agent of [a, b, c]) {
@@ -51,7 +54,10 @@ it("goes on naming a build that was cancelled, until Xcode has finished it", asy
 
 it("gives the reason for each way in which a call can fail", async () => {
   const policy = { denyTools: ["XcodeRM"] };
-  const { time, service, xcode, login, a } = await serveSharedWorktree({}, { policy });
+  const { time, service, xcode, login, a } = await serveSharedWorktree(
+    {},
+    { policy, list: "window" },
+  );
   await a.call("XcodeSwitchScheme", { schemeName: "Watch" });
   await a.call("XcodeRead", { filePath: "x".repeat(500) });
   await a.call("XcodeRM", { path: "Shop" });

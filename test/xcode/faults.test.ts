@@ -31,7 +31,7 @@ function loseNextReply({ bridges }, tool: string) {
 
 describe("a request of the service's own that gets no answer", () => {
   it("to open one project does not hold up the session's build of another", async () => {
-    const served = await serveWorktrees({}, { windows: ["login"] });
+    const served = await serveWorktrees({}, { windows: ["login"], list: "server" });
     const agent = await served.agentIn(folderOf(served.cart));
     loseNextReply(served, "XcodeOpenWorkspace");
     agent.start("BuildProject");
@@ -69,16 +69,17 @@ describe("a request of the service's own that gets no answer", () => {
     },
   );
 
-  it.each(["XcodeListRunDestinations", "XcodeListWorkspaces"])(
-    "such as %s is asked again, long before the call would time out",
-    async (tool) => {
-      const served = await serveSharedWorktree();
-      loseNextReply(served, tool);
-      const { value, took } = await served.time.timed(served.a.start("BuildProject").outcome);
-      expect(originOf(value)).toMatchObject(users);
-      expect(took).toBeLessThan(1 * minutes);
-    },
-  );
+  it.each([
+    ["XcodeListRunDestinations", "window"],
+    ["XcodeListWindows", "window"],
+    ["XcodeListWorkspaces", "server"],
+  ])("such as %s is asked again, long before the call would time out", async (tool, list) => {
+    const served = await serveSharedWorktree({}, { list });
+    loseNextReply(served, tool);
+    const { value, took } = await served.time.timed(served.a.start("BuildProject").outcome);
+    expect(originOf(value)).toMatchObject(users);
+    expect(took).toBeLessThan(1 * minutes);
+  });
 });
 
 describe.each(["BuildProject", "RunAllTests"])("while Xcode goes on with %s", (tool) => {
@@ -158,7 +159,7 @@ describe("the user's window", () => {
   });
 
   it("is not switched back between calls that wait, and costs nothing once it has been", async () => {
-    const { time, simulator, a } = await serveSharedWorktree();
+    const { time, simulator, a } = await serveSharedWorktree({}, { list: "window" });
     await switchToWatch(a);
     await time.finish(Promise.all([1, 2, 3].map(() => a.start("BuildProject").outcome)));
     expect(simulator.calls("XcodeSwitchScheme")).toHaveLength(1);
@@ -197,7 +198,7 @@ describe("the user's window", () => {
 
 describe("what is stored of a headless copy's selection", () => {
   async function withSwitchedCopy(before = (_service) => {}) {
-    const served = await serveSharedWorktree({}, { windows: ["cart"] });
+    const served = await serveSharedWorktree({}, { windows: ["cart"], list: "server" });
     const agentAt = (service, name) =>
       served.agentIn(served.folder, name, { adapter: name }, service);
     const a = await agentAt(served.service, "a");

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { seconds } from "../stdio/support/time.ts";
 import { makeRandom } from "../support/random.mjs";
 import { originOf } from "../support/simulator.ts";
-import { folderOf, serveWorktrees } from "./worktrees.ts";
+import { folderOf, serveWorktrees, toolLists } from "./worktrees.ts";
 
 const phones = ["iPhone 17 Pro", "iPhone Air", "iPad Air 13-inch"];
 const schemes = {
@@ -47,17 +47,20 @@ function nextCall(random, { scheme }) {
 
 const seeds = Array.from({ length: Number(process.env.FUZZ_ROUNDS ?? 1) }, (_, index) => index + 1);
 
-it.each(seeds)(
-  "gives every result to the workspace and selection that were owed, seed %i",
-  async (seed) => {
+it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
+  "gives every result to the workspace and selection that were owed, with the %s's tools and seed %i",
+  async (list, seed) => {
     const random = makeRandom(seed);
     const cancellation = random.pick(["ignored", "unanswered", "honoured"]);
-    const mac = await serveWorktrees({
-      cancellation,
-      buildMs: 3 * seconds,
-      calls: seed % 2 === 0 ? "concurrent" : "serial",
-      reconnect: "renumbers",
-    });
+    const mac = await serveWorktrees(
+      {
+        cancellation,
+        buildMs: 3 * seconds,
+        calls: seed % 2 === 0 ? "concurrent" : "serial",
+        reconnect: "renumbers",
+      },
+      { list },
+    );
     const { time, simulator, login, cart } = mac;
     const search = simulator.addProject("shop-search", { git: "worktree" });
     for (const project of [login, cart, search]) {
@@ -68,12 +71,18 @@ it.each(seeds)(
 
     async function join(project) {
       const client = await mac.agentIn(folderOf(project));
-      const { message } = (await client.call("XcodeListWorkspaces")).structuredContent;
+      const { message } = (await client.call(mac.listTool)).structuredContent;
       const learned = message
         .split("\n")
         .find((line) => line.endsWith(project.path) && line.includes("windowtab"));
       const names = [undefined, project.path, /: (\S+),/.exec(learned)?.[1]];
-      return { project, client, names, model: ownXcode(project === search), call: undefined };
+      return {
+        project,
+        client,
+        names,
+        model: ownXcode(list === "server" && project === search),
+        call: undefined,
+      };
     }
     const agents = [];
     for (const project of [login, login, cart, search, search]) agents.push(await join(project));
@@ -82,7 +91,7 @@ it.each(seeds)(
       const [tool, args] = nextCall(random, agent.model.owed());
       const call = agent.client.start(tool, {
         ...args,
-        workspaceIdentifier: random.pick(agent.names),
+        [mac.argument]: random.pick(agent.names),
       });
       agent.call = { ...call, tool, args, result: undefined };
       const started = agent.call;

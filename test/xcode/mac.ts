@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { appOf, mcpbridgeOf } from "../../src/xcode/discovery/Developer.ts";
+import { appOf, developerDirOf, mcpbridgeOf } from "../../src/xcode/discovery/Developer.ts";
 import {
   makeInProcessSimulator,
   scratchFolder,
@@ -122,8 +122,15 @@ export async function makeMac(options: SimulatorOptions = {}) {
     return { pid, path, quit, ...user };
   }
 
+  /** As `mcp-server enable` and `approve` do. */
+  function enableServer(app: string) {
+    Object.assign(settings, { selected: developerDirOf(app), headless: true });
+    simulator.approveAgent();
+  }
+
   return {
     time,
+    enableServer,
     simulator,
     options,
     settings,
@@ -138,16 +145,21 @@ export async function makeMac(options: SimulatorOptions = {}) {
 }
 
 /** An Xcode that has been open for a while, the bridge, and one client. */
-export async function serveXcode(options: SimulatorOptions = {}, policy = {}) {
+export async function serveXcode(options: SimulatorOptions = {}, policy = {}, list = "window") {
   const mac = await makeMac({ ...options });
   const xcode = mac.open(undefined, 10 * minutes);
+  if (list === "server") mac.enableServer(xcode.path);
   const service = await mac.serve({ policy });
   return { ...mac, xcode, service, agent: await service.connect() };
 }
 
 /** The same, once the user has approved and the client has the tools. */
-export async function serveApprovedXcode(options: SimulatorOptions = {}, policy = {}) {
-  const served = await serveXcode(options, policy);
+export async function serveApprovedXcode(
+  options: SimulatorOptions = {},
+  policy = {},
+  list = "window",
+) {
+  const served = await serveXcode(options, policy, list);
   await served.service.until("ready");
   await served.agent.listTools();
   return served;

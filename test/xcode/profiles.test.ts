@@ -22,15 +22,24 @@ async function expectEveryToolToWork({ simulator, agent, identifier = weather.ta
     });
     expect(result.structuredContent).toEqual(JSON.parse(textOf(result)));
   }
-  const read = await agent.call("XcodeRead", { ...app, workspaceIdentifier: identifier });
+  const read = await agent.call("XcodeRead", { ...app, tabIdentifier: identifier });
   expect(read.structuredContent.content).toContain(writtenContent);
 }
 
-describe.each(Object.keys(profiles))("Xcode %s", (profile) => {
+const profilesAndLists = Object.entries(profiles).flatMap(([profile, { windows, headless }]) => [
+  ...(windows ? [[profile, "window"]] : []),
+  ...(headless ? [[profile, "server"]] : []),
+]);
+
+describe.each(profilesAndLists)("Xcode %s, with the %s's tools", (profile, list) => {
   async function serveProfile() {
-    const served = await serveApprovedXcode({ profile });
-    if (!profiles[profile].headless) return served;
+    const served = await serveApprovedXcode({ profile }, {}, list);
     const { path } = served.simulator.sample("weather");
+    if (list === "window") {
+      return profiles[profile].headless
+        ? { ...served, identifier: served.xcode.identifierOf(path) }
+        : served;
+    }
     const opened = await served.agent.call("XcodeOpenWorkspace", { path });
     return { ...served, identifier: opened.structuredContent.workspaceIdentifier };
   }

@@ -96,7 +96,7 @@ describe("a call to a workspace, with 26 and 27 running", () => {
   it("reaches the Xcode that has it, under either name of the argument", async () => {
     const { simulator, bridges, agent, shop, blog } = await serveBoth();
     await agent.listTools();
-    const { message } = (await agent.call("XcodeListWorkspaces")).structuredContent;
+    const { message } = (await agent.call("XcodeListWindows")).structuredContent;
     const identifierOf = ({ path }) =>
       new RegExp(`: (\\S+), workspacePath: ${path}`).exec(message)[1];
 

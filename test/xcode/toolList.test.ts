@@ -40,13 +40,13 @@ it("keeps a list for each build, and serves no other once the handshake has name
   expect(await agent.toolNames()).toEqual([statusTool]);
   expect(agent.listChanges()).toBe(changes + 1);
   mac.simulator.allow();
-  expect(await agent.toolNames()).toContain("XcodeListWorkspaces");
+  expect(await agent.toolNames()).toContain("XcodeListSchemes");
 
   await service.stop();
   upgraded.quit();
   const toolsOnRestart = async () =>
     (await (await mac.serve({ home: service.home })).connect()).toolNames();
-  expect(await toolsOnRestart()).toContain("XcodeListWorkspaces");
+  expect(await toolsOnRestart()).toContain("XcodeListSchemes");
   // It is still launching when the client asks, and is never approved.
   mac.open(mac.install("Xcode", { profile: "26.6" }), 4 * seconds);
   expect(await toolsOnRestart()).toEqual(of26);

@@ -1,14 +1,24 @@
 /** Two worktrees of one project on the stand-in Mac, with an agent at work in each. */
 import { dirname } from "node:path";
+import { profiles } from "../fixtures/simulator/profiles.mjs";
 import { minutes, seconds } from "../stdio/support/time.ts";
 import { makeMac } from "./mac.ts";
 
 export const folderOf = (project) => dirname(project.path);
 
-/** `windows` names the worktrees that Xcode has open. */
+/**
+ * Xcode 27 has two lists of tools. A bridge that is pinned to a running Xcode gets the window's, which most users
+ * have. With the headless server enabled it gets the server's, with Open, Close and `workspaceIdentifier`.
+ */
+export const toolLists = ["window", "server"];
+
+/** `TOOL_LIST=server` runs each test that names no list on the server's. */
+const usualList = process.env.TOOL_LIST ?? "window";
+
+/** `windows` names the worktrees that Xcode has open. `list` is one of `toolLists`, and matters only from 27.0. */
 export async function serveWorktrees(
   options = {},
-  { windows = ["login", "cart"], policy = {} } = {},
+  { windows = ["login", "cart"], policy = {}, list = usualList } = {},
 ) {
   const mac = await makeMac({
     profile: "27.0",
@@ -26,6 +36,9 @@ export async function serveWorktrees(
     10 * minutes,
     windows.map((name) => projects[name].path),
   );
+  const profile = profiles[mac.options.profile];
+  const hasServer = list === "server" && profile.headless && profile.windows;
+  if (hasServer) mac.enableServer(app);
   const service = await mac.serve({ policy });
   await service.until("ready");
 
@@ -35,7 +48,10 @@ export async function serveWorktrees(
     await agent.listTools();
     return agent;
   }
-  return { ...mac, ...projects, app, xcode, service, agentIn };
+  const isByWorkspace = hasServer || !profile.windows;
+  const argument = isByWorkspace ? "workspaceIdentifier" : "tabIdentifier";
+  const listTool = isByWorkspace ? "XcodeListWorkspaces" : "XcodeListWindows";
+  return { ...mac, ...projects, argument, listTool, app, xcode, service, agentIn };
 }
 
 /** Two agents in the same worktree. */

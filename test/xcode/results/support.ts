@@ -1,14 +1,10 @@
 /** An agent on the simulator's sample project. */
-import { profiles } from "../../fixtures/simulator/profiles.mjs";
 import { serveApprovedXcode } from "../mac.ts";
 
 export async function serveProject(options = {}, policy = {}) {
   const served = await serveApprovedXcode({ profile: "26.6", ...options }, policy);
   const project = served.simulator.sample("weather");
-  const { headless } = profiles[served.options.profile];
-  const workspace = {
-    [headless ? "workspaceIdentifier" : "tabIdentifier"]: served.xcode.identifierOf(project.path),
-  };
+  const workspace = { tabIdentifier: served.xcode.identifierOf(project.path) };
   return {
     ...served,
     project,
