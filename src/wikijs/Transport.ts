@@ -1,15 +1,21 @@
 /** HTTP to the configured wiki and nowhere else, bounded in time, size and requests at once. */
+import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient";
+import * as NodeStream from "@effect/platform-node/NodeStream";
 import * as ByteSize from "effect/ByteSize";
 import * as Effect from "effect/Effect";
-import * as FetchHttpClient from "effect/http/FetchHttpClient";
 import * as HttpBody from "effect/http/HttpBody";
 import * as HttpClient from "effect/http/HttpClient";
 import type { HttpClientError } from "effect/http/HttpClientError";
 import * as HttpClientRequest from "effect/http/HttpClientRequest";
+import type { HttpClientResponse } from "effect/http/HttpClientResponse";
 import type * as Redacted from "effect/Redacted";
 import * as Schema from "effect/Schema";
 import * as Semaphore from "effect/Semaphore";
 import * as Stream from "effect/Stream";
+import http from "node:http";
+import https from "node:https";
+import { createUnzip } from "node:zlib";
+import * as Product from "../platform/Product.ts";
 import { MiB } from "../protocol/Limits.ts";
 import * as WikiError from "./WikiError.ts";
 import * as Limits from "./WikiLimits.ts";
@@ -33,7 +39,7 @@ export interface Transport {
   readonly send: (request: Request) => Effect.Effect<Response, WikiError.WikiError>;
 }
 
-const hasCode = Schema.is(Schema.Struct({ cause: Schema.Struct({ code: Schema.String }) }));
+const hasCode = Schema.is(Schema.Struct({ code: Schema.String }));
 
 const localNetworkPrivacy =
   "If it is on your local network and answers in a terminal, macOS's Local Network privacy may be blocking the installed service: allow node under System Settings > Privacy & Security > Local Network, or run the service from a terminal.";
@@ -45,13 +51,33 @@ const tooLarge = () =>
 
 type Bytes = Stream.Stream<Uint8Array, HttpClientError | WikiError.WikiError>;
 
-const readBody = (bytes: Bytes) =>
-  Stream.limitBytes(bytes, ByteSize.bytes(Limits.responseBytes), (): Bytes =>
+const decompressed = ({ headers, stream }: HttpClientResponse): Bytes =>
+  /gzip|deflate/i.test(headers["content-encoding"] ?? "")
+    ? NodeStream.pipeThroughDuplex(stream, {
+        evaluate: createUnzip,
+        onError: () => WikiError.unexpected("The wiki's answer is damaged. Try again."),
+      })
+    : stream;
+
+const readBody = (response: HttpClientResponse) =>
+  Stream.limitBytes(decompressed(response), ByteSize.bytes(Limits.responseBytes), (): Bytes =>
     Stream.fail(tooLarge()),
   ).pipe(Stream.decodeText(), Stream.mkString);
 
+const sentHeaders = {
+  accept: "*/*",
+  "accept-encoding": "gzip, deflate",
+  "user-agent": `${Product.name}/${Product.version}`,
+};
+
+/** Not `fetch`, which on macOS can throw from a socket's event, and so end the process. */
+const nodeClient = Effect.provideService(NodeHttpClient.makeNodeHttp, NodeHttpClient.HttpAgent, {
+  http: http.globalAgent,
+  https: https.globalAgent,
+});
+
 export const make = Effect.fnUntraced(function* (base: string) {
-  const client = HttpClient.withScope(yield* HttpClient.HttpClient);
+  const client = HttpClient.withScope(yield* nodeClient);
   const slots = yield* Semaphore.make(Limits.requestsAtOnce);
 
   const unreachable = (what: string, advice = "") =>
@@ -61,7 +87,7 @@ export const make = Effect.fnUntraced(function* (base: string) {
 
   // Only the code is passed on, as the error's text can quote the request's headers.
   const connectionFailed = ({ reason: { cause } }: HttpClientError) => {
-    const code = hasCode(cause) ? cause.cause.code : undefined;
+    const code = hasCode(cause) ? cause.code : undefined;
     const advice = code === "EHOSTUNREACH" ? ` ${localNetworkPrivacy}` : "";
     return unreachable(`cannot be reached${code ? ` (${code})` : ""}`, advice);
   };
@@ -73,6 +99,7 @@ export const make = Effect.fnUntraced(function* (base: string) {
 
   const exchange = Effect.fnUntraced(function* ({ method, route, key, json }: Request) {
     const request = HttpClientRequest.make(method)(base + route, {
+      headers: sentHeaders,
       body: json && HttpBody.jsonUnsafe(json),
     });
     const response = yield* client.execute(
@@ -83,7 +110,7 @@ export const make = Effect.fnUntraced(function* (base: string) {
     if (status >= 502 && status <= 504) {
       return yield* unreachable(`is unavailable (HTTP ${status})`);
     }
-    return { status, body: method === "HEAD" ? "" : yield* readBody(response.stream) };
+    return { status, body: method === "HEAD" ? "" : yield* readBody(response) };
   }, Effect.scoped);
 
   const send = (request: Request) =>
@@ -95,9 +122,8 @@ export const make = Effect.fnUntraced(function* (base: string) {
         duration: `${request.seconds} seconds`,
         orElse: () => unreachable(`timed out: no answer within ${request.seconds} s`),
       }),
-      Effect.provideService(FetchHttpClient.RequestInit, { redirect: "manual" }),
       Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
     );
 
   return { base, send } satisfies Transport;
-}, Effect.provide(FetchHttpClient.layer));
+});

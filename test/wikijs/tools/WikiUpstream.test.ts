@@ -1,7 +1,7 @@
-import * as Effect from "effect/Effect";
-import * as FetchHttpClient from "effect/http/FetchHttpClient";
-import { describe, expect, it } from "vitest";
-import * as Transport from "../../../src/wikijs/Transport.ts";
+import http from "node:http";
+import { Socket } from "node:net";
+import { deflateSync, gzipSync } from "node:zlib";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { connect, hold, setUp, startWiki } from "../Harness.ts";
 
 const reading = [
@@ -115,6 +115,69 @@ describe("the wiki's address", () => {
   });
 });
 
+describe("the connection", () => {
+  const answerList = (wiki, answer) =>
+    (wiki.intercept = ({ operation }, response) => operation === "List" && answer(response));
+
+  it("works where the system refuses a socket's type of service, as macOS may", async () => {
+    const original = Socket.prototype.setTypeOfService;
+    const refuse = vi.fn(() => {
+      throw new Error("setTypeOfService EINVAL");
+    });
+    Socket.prototype.setTypeOfService = refuse;
+    // Only the `fetch` of Node 24 and later sets it.
+    const fetching = vi.spyOn(globalThis, "fetch");
+    onTestFinished(() => {
+      Socket.prototype.setTypeOfService = original;
+      fetching.mockRestore();
+    });
+    expect(await (await setUp()).call("list_pages")).toMatchObject({ total: 5 });
+    expect([...refuse.mock.calls, ...fetching.mock.calls]).toEqual([]);
+  });
+
+  it("is used again", async () => {
+    const { call, wiki } = await setUp();
+    const sockets = new Set();
+    wiki.intercept = (_, { socket }) => void sockets.add(socket);
+    for (let n = 0; n < 5; n++) await call("get_page", { id: 1 });
+    expect(sockets.size).toBeLessThan(5);
+  });
+
+  it.each([
+    ["gzip", gzipSync],
+    ["deflate", deflateSync],
+  ])("takes %s, up to the same size", async (encoding, compress) => {
+    const { call, fail, wiki } = await setUp();
+    const send = (bytes) =>
+      answerList(wiki, (response) => {
+        expect(response.req.headers["accept-encoding"]).toContain(encoding);
+        response.writeHead(200, { "content-encoding": encoding }).end(bytes);
+      });
+    const empty = compress('{"data":{"group":{"result":[]}}}');
+    send(empty);
+    expect(await call("list_pages")).toMatchObject({ total: 0 });
+    send(empty.subarray(0, 20));
+    expect(await fail("list_pages")).toContain("damaged");
+    send(compress(Buffer.alloc(33 * 1024 * 1024), { level: 1 }));
+    expect(await fail("list_pages")).toContain("larger than the limit");
+  });
+
+  it.each([{}, { "content-encoding": "gzip" }])(
+    "may be reset halfway, with %o",
+    async (headers) => {
+      const { fail, wiki } = await setUp();
+      answerList(wiki, (response) =>
+        response
+          .writeHead(200, headers)
+          .write(gzipSync("{}").subarray(0, 12), () =>
+            setTimeout(() => response.socket.resetAndDestroy(), 20),
+          ),
+      );
+      expect(await fail("list_pages")).toContain("cannot be reached (ECONNRESET)");
+    },
+  );
+});
+
 describe("a wiki in trouble", () => {
   it("is ready when it answers, which the probe asks with no key", async () => {
     const { upstream, run, wiki } = await setUp();
@@ -137,14 +200,13 @@ describe("a wiki in trouble", () => {
   });
 
   it("names Local Network privacy when there is no route to it", async () => {
-    const noRoute = () =>
-      Promise.reject(new TypeError("failed", { cause: { code: "EHOSTUNREACH" } }));
-    const { message } = await Transport.make("http://wiki.invalid").pipe(
-      Effect.flatMap(({ send }) => send({ method: "GET", route: "/", seconds: 30 })),
-      Effect.provideService(FetchHttpClient.Fetch, noRoute),
-      Effect.flip,
-      Effect.runPromise,
-    );
+    const { fail } = await setUp();
+    const noRoute = Object.assign(new Error("failed"), { code: "EHOSTUNREACH" });
+    const connecting = vi
+      .spyOn(http.globalAgent, "addRequest")
+      .mockImplementation((request) => request.onSocket(undefined, noRoute));
+    onTestFinished(() => connecting.mockRestore());
+    const message = await fail("list_pages");
     expect(message).toMatch(/\(EHOSTUNREACH\).*Privacy & Security > Local Network/);
   });
 
