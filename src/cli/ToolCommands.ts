@@ -35,7 +35,7 @@ export const call = Command.make("call", callFlags, (flags) =>
 ).pipe(
   Command.withShortDescription("Call a tool, such as BuildProject"),
   Command.withDescription(
-    "Call a tool. Progress goes to stderr, and Ctrl-C cancels. Exits with 1 if the call, the build or a test failed, and with 3 when the service is not running. For a Wiki.js server, set WIKIJS_TOKEN to your API key.",
+    "Call a tool. Progress goes to stderr, and Ctrl-C cancels. Exits with 1 if the call, the build or a test failed, with 3 when the service is not running, and with 4 when the call could not be tried. For a Wiki.js server, set WIKIJS_TOKEN to your API key.",
   ),
   Command.withExamples([
     { command: "xcode-mcp-bridge call BuildProject", description: "Build this folder's project" },

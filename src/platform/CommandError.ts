@@ -7,7 +7,7 @@ import * as SystemError from "./SystemError.ts";
 export class CommandError extends Data.TaggedError("CommandError")<{
   readonly message: string;
   /** 1 unless given. */
-  readonly exitCode?: number;
+  readonly exitCode?: number | undefined;
 }> {}
 
 /** Turns a failure of the file system into a message for the user. */

@@ -1,4 +1,4 @@
-/** Walks a JSON Schema, telling its keywords from property names and from example data. */
+/** Reads and rewrites a JSON Schema. Any part of one may be missing or odd. */
 import * as Json from "./Json.ts";
 
 /** `not` and `if` are left out: what loosens a schema elsewhere tightens it there. */
@@ -48,7 +48,87 @@ export const hasType = (value: Json.Json, type: string | undefined): boolean => 
       return Number.isInteger(Json.number(value));
     case "boolean":
       return value === "true" || value === "false";
+    case "string":
+      return Json.isString(value);
+    case "object":
+      return Json.isObject(value);
     default:
-      return false;
+      return type === "any" || (type === "null" && value === "null");
   }
+};
+
+export interface Property {
+  readonly schema: Json.Json;
+  readonly isRequired: boolean;
+}
+
+const stringsIn = (json: Json.Json | undefined) =>
+  (Json.isArray(json) ? Json.elements(json) : [json]).flatMap((each) => Json.string(each) ?? []);
+
+export const requiredBy = (schema: Json.Json | undefined): ReadonlyArray<string> =>
+  stringsIn(Json.at(schema, "required"));
+
+export const propertiesOf = (schema: Json.Json | undefined): ReadonlyMap<string, Property> => {
+  const required = requiredBy(schema);
+  return new Map(
+    Array.from(Json.members(Json.at(schema, "properties")), ([name, schema]) => [
+      name,
+      { schema, isRequired: required.includes(name) },
+    ]),
+  );
+};
+
+/** The schema itself, or each alternative of a union. */
+const alternativesOf = (schema: Json.Json | undefined): ReadonlyArray<Json.Json | undefined> => {
+  const union = Json.elements(Json.at(schema, "anyOf") ?? Json.at(schema, "oneOf"));
+  return union.length > 0 && !Json.at(schema, "type") ? union.flatMap(alternativesOf) : [schema];
+};
+
+/** JSON Schema's names for the types that it takes, or "any" where it names none. */
+export const typesOf = (schema: Json.Json | undefined): ReadonlyArray<string> => {
+  const types = alternativesOf(schema).flatMap((each) => {
+    const named = stringsIn(Json.at(each, "type"));
+    return named.length > 0 ? named : ["any"];
+  });
+  return [...new Set(types)];
+};
+
+export const itemsOf = (schema: Json.Json | undefined): Json.Json | undefined =>
+  alternativesOf(schema)
+    .map((each) => Json.at(each, "items"))
+    .find(Json.isObject);
+
+/** The values of its `enum`, as they are typed. */
+export const choicesOf = (schema: Json.Json | undefined): ReadonlyArray<string> =>
+  Json.elements(Json.at(schema, "enum")).map((choice) => Json.string(choice) ?? choice);
+
+/** What a text stands for, if it is the JSON of one of the schema's types. Never a string, so that quotes and backslashes stay. */
+export const fromText = (text: string, schema: Json.Json | undefined): Json.Json | undefined => {
+  const value = Json.parse(text);
+  if (value === undefined || Json.isString(value)) return undefined;
+  return typesOf(schema).some((type) => hasType(value, type)) ? value : undefined;
+};
+
+const typeWords: Readonly<Record<string, string>> = {
+  string: "text",
+  integer: "a whole number",
+  number: "a number",
+  boolean: "true or false",
+  array: "a JSON array",
+  object: "a JSON object",
+};
+
+/** Completes "It takes …". */
+export const expected = (schema: Json.Json | undefined): string => {
+  const choices = choicesOf(schema);
+  if (choices.length > 0) return `one of ${choices.join(", ")}`;
+  const types = typesOf(schema).map((type) => typeWords[type] ?? type);
+  const items = itemsOf(schema);
+  return types.join(" or ") + (items ? ` whose items are each ${expected(items)}` : "");
+};
+
+/** A server ignores an argument that it does not know, so a misspelt one would go unnoticed. */
+export const takesOtherNames = (schema: Json.Json | undefined) => {
+  const others = Json.at(schema, "patternProperties") ?? Json.at(schema, "additionalProperties");
+  return others === undefined ? propertiesOf(schema).size === 0 : others !== "false";
 };

@@ -12,7 +12,7 @@ import type { Bridges } from "./discovery/Bridges.ts";
 import type { List } from "./results/Items.ts";
 import type { Judge } from "./results/Verdict.ts";
 import type { Listings } from "./workspace/Listings.ts";
-import type { Records } from "./workspace/Records.ts";
+import type { Records, Switch } from "./workspace/Records.ts";
 import type { Open, Workspaces } from "./workspace/Workspace.ts";
 import type { WorkspaceError } from "./WorkspaceError.ts";
 
@@ -20,6 +20,8 @@ export interface ToolCall extends Call {
   readonly tool: string;
   readonly caller: Caller;
   readonly traits: Tool;
+  /** The scheme or destination that holds for this call alone. */
+  readonly selection?: Switch | undefined;
 }
 
 export interface Tool {

@@ -27,6 +27,8 @@ export type Reason =
   | { readonly _tag: "Unanswered"; readonly tool: string; readonly seconds: number }
   | { readonly _tag: "RecordUnreadable"; readonly error: Error }
   | { readonly _tag: "RecordDamaged"; readonly named: string }
+  | { readonly _tag: "BadArguments"; readonly faults: ReadonlyArray<string> }
+  | { readonly _tag: "PathOnDisk"; readonly path: string; readonly alike: Paths }
   | { readonly _tag: "Outdated" };
 
 const bullets = (items: Paths) => items.map((item) => `\n* ${item}`).join("");
@@ -54,6 +56,8 @@ const describe = (argument: string) => Match.typeTags<Reason, string>()({
   Unanswered: ({ tool, seconds }) => `The service had to ask Xcode for ${tool} first, and got no answer in ${seconds} s (see --call-timeout). Try again; if this lasts, run \`xcode-mcp-bridge reconnect\`.`,
   RecordUnreadable: ({ error }) => `The service cannot read what it has stored for this agent or workspace: ${SystemError.explain(error)}`,
   RecordDamaged: ({ named }) => `The service's record of your identifiers and choices was damaged, so '${named}' may mean another project by now. Pass your project's path as the ${argument}. If you had switched the scheme, destination or test plan, switch again.`,
+  BadArguments: ({ faults }) => faults.join(" "),
+  PathOnDisk: ({ path, alike }) => `Xcode takes a path in its project navigator, and the service cannot tell which one ${path.slice(0, 1_000)} has. If it is in another project or worktree, pass it as the ${argument} too. Otherwise ${alike.length > 0 ? `pass the one that you mean:${bullets(alike)}` : "find it or its folder with XcodeGlob."}`,
   Outdated: () => "The workspace kept closing or changing its identifier. Try again.",
 });
 

@@ -14,6 +14,7 @@ import { methodNotFound } from "../protocol/ProtocolError.ts";
 import * as Launcher from "../stdio/Launcher.ts";
 import { repair } from "../tools/Repair.ts";
 import { scopedIn } from "../tools/Turn.ts";
+import * as Arguments from "./Arguments.ts";
 import * as Definitions from "./Definitions.ts";
 import * as Bridge from "./discovery/Bridge.ts";
 import { Bridges } from "./discovery/Bridges.ts";
@@ -28,6 +29,7 @@ import { type Services, type ToolCall, workspaceArgumentOf } from "./ToolCall.ts
 import * as Tools from "./Tools.ts";
 import * as Builds from "./workspace/Builds.ts";
 import * as Listings from "./workspace/Listings.ts";
+import * as NavigatorPaths from "./workspace/NavigatorPaths.ts";
 import * as OwnSelection from "./workspace/OwnSelection.ts";
 import * as Records from "./workspace/Records.ts";
 import * as Requests from "./workspace/Requests.ts";
@@ -54,7 +56,8 @@ const make = Effect.gen(function* () {
     return call.traits.takesTurn ? lock.withPermit(find) : find;
   };
 
-  const callTool = Effect.fnUntraced(function* (call: ToolCall, argument: string | undefined) {
+  const callTool = Effect.fnUntraced(function* (given: ToolCall, argument: string | undefined) {
+    const call = yield* Arguments.check(given, bridges.tools());
     const { takesTurn, builds, run = Requests.send, runAlone = bridges.request } = call.traits;
     if (argument === undefined && !builds) return yield* runAlone(call);
 
@@ -66,8 +69,11 @@ const make = Effect.gen(function* () {
 
     const attempt = Effect.gen(function* () {
       const open = yield* workspace.findOrOpen(call, project);
+      // Where several Xcodes run, this one may take fewer arguments.
+      const own = open.bridge.upstream.tools();
+      if (own.get(call.tool) !== bridges.tools().get(call.tool)) yield* Arguments.check(given, own);
       if (takesTurn) yield* Builds.awaitUnfinished(call, open);
-      const reply = yield* run(call, open);
+      const reply = yield* run(yield* NavigatorPaths.translate(call, open), open);
       const wasChosen = open.childPid !== undefined && open.identifier !== project.named;
       return wasChosen ? withFields(reply, { workspacePath: Json.encode(open.path) }) : reply;
     });

@@ -104,11 +104,16 @@ async function expectServed(client, tools) {
   await client.callTool({ name: "BuildProject", arguments: window });
 
   const namesSelection = tools.some(({ name }) => name === "XcodeListRunDestinations");
-  for (const { name, outputSchema } of tools) {
+  for (const { name, inputSchema, outputSchema } of tools) {
     // The service answers this itself for a window.
     if (name === "XcodeCloseWorkspace") continue;
+    const args = {
+      ...example(withStringEnums(inputSchema)),
+      workspaceIdentifier: undefined,
+      ...window,
+    };
     const echo = async (result) =>
-      withParsedText(await client.callTool({ name, arguments: { ...window, result } }));
+      withParsedText(await client.callTool({ name, arguments: args, _meta: { result } }));
     const payload = example(outputSchema, omitted[name]);
     const whole = { content: asText(payload), structuredContent: payload };
     const error = { type: "error", data: "It failed." };
@@ -127,6 +132,6 @@ async function expectServed(client, tools) {
 
   const mistyped = { content: asText({ buildResult: 0 }) };
   await expect(
-    client.callTool({ name: "BuildProject", arguments: { ...window, result: mistyped } }),
+    client.callTool({ name: "BuildProject", arguments: window, _meta: { result: mistyped } }),
   ).rejects.toThrow(/does not match/);
 }

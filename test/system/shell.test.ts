@@ -30,7 +30,7 @@ describe("with Xcode", () => {
     ]);
     expect(all.stdout).toMatch(/^BuildProject +Builds the active scheme.*\.$/m);
     expect(one.stdout).toMatch(/tests \(array of object, required\)\n +targetName \(string, req/);
-    expect(misspelt).toMatchObject({ code: 1, stdout: "" });
+    expect(misspelt).toMatchObject({ code: 4, stdout: "" });
     expect(misspelt.stderr).toContain("Did you mean BuildProject?");
   });
 
@@ -63,6 +63,22 @@ describe("with Xcode", () => {
 
     project.crashAtLaunch();
     expect((await run(bridge, "call", "RunAllTests", tab)).code).toBe(1);
+  });
+
+  it("exits with 4 when the call could not be tried, and takes a workspacePath", async () => {
+    const { bridge, project, simulator, tab } = await startXcode();
+    const [unclear, unknown, incomplete] = await Promise.all([
+      run(bridge, "call", "BuildProject", "tabIdentifier=/no/such/App.xcodeproj"),
+      run(bridge, "call", "BuildProject", tab, "configuration=Release"),
+      run(bridge, "call", "XcodeRead", tab),
+    ]);
+    expect([unclear.code, unknown.code, incomplete.code]).toEqual([4, 4, 4]);
+    expect(unknown.stdout).toContain('BuildProject has no argument "configuration"');
+    expect(simulator.calls("BuildProject")).toEqual([]);
+    expect((await run(bridge, "call", "XcodeRead", tab, "filePath=Gone.swift")).code).toBe(1);
+    expect((await run(bridge, "call", "BuildProject", `workspacePath=${project.path}`)).code).toBe(
+      0,
+    );
   });
 
   it("builds the project of its folder, and its switch of scheme is the user's", async () => {
@@ -102,7 +118,7 @@ describe("with Xcode", () => {
     const bridge = await startBridge([], { env, healthy: false });
     const { code, stderr } = await run(bridge, "call", "BuildProject");
     expect({ code, stderr }).toEqual({
-      code: 1,
+      code: 4,
       stderr: expect.stringContaining("Xcode is not running."),
     });
   });
@@ -127,7 +143,7 @@ describe("with any server", () => {
 
   it.each(["[1]", "{a: 1}", ""])("refuses --args %j", async (json) => {
     const { code, stderr } = await run(bridge, "call", "raw", "--args", json);
-    expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining("JSON object") });
+    expect({ code, stderr }).toEqual({ code: 4, stderr: expect.stringContaining("JSON object") });
   });
 
   it("shows progress, and cancels the call on Ctrl-C", async () => {

@@ -106,7 +106,8 @@ describe.each([
     async (tool) => {
       const { time, simulator, xcode, login, agentIn } = await serve();
       const agent = await agentIn(folderOf(login));
-      const args = { [argument]: xcode.identifierOf(login.path), ...write };
+      const own = tool === "XcodeWrite" && write;
+      const args = { [argument]: xcode.identifierOf(login.path), ...own };
       await agent.call(tool, args);
       await time.advance(5 * seconds);
 

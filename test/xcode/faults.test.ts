@@ -252,7 +252,10 @@ it("refuses a tab's number once, when the record of what it meant is damaged", a
   for (const name of readdirSync(files)) truncateSync(join(files, name));
 
   const agent = await agentIn(folder, "A", { adapter: "a" }, await serve({ home: service.home }));
-  const refusal = await agent.call("XcodeRM", { tabIdentifier: xcode.identifierOf(login.path) });
+  const refusal = await agent.call("XcodeRM", {
+    tabIdentifier: xcode.identifierOf(login.path),
+    path: "Weather",
+  });
   expect(textOf(refusal)).toMatch(/not sent.*damaged.*may mean another project/);
 });
 

@@ -8,7 +8,9 @@ export const windows = (paths: Record<string, string>) => ({
     .join(""),
 });
 
-const takesTab = { inputSchema: { type: "object", properties: { tabIdentifier: {} } } };
+const takesTab = {
+  inputSchema: { type: "object", properties: { tabIdentifier: {} }, additionalProperties: true },
+};
 
 function toResult(answer?: object | string) {
   if (typeof answer === "string") return { ...text(answer), isError: true };

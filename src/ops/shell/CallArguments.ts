@@ -3,12 +3,13 @@ import * as Effect from "effect/Effect";
 import { Stdio } from "effect/Stdio";
 import * as Stream from "effect/Stream";
 import { CommandError } from "../../platform/CommandError.ts";
+import { didYouMean } from "../../platform/Nearest.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonSchema from "../../protocol/JsonSchema.ts";
 import * as Limits from "../../protocol/Limits.ts";
+import { workspaceArgumentOf } from "../../xcode/ToolCall.ts";
 import { printable } from "../Terminal.ts";
-import { didYouMean } from "./Nearest.ts";
-import * as ToolDefinition from "./ToolDefinition.ts";
+import type * as ToolDefinition from "./ToolDefinition.ts";
 
 const badInput = (message: string) => new CommandError({ message });
 
@@ -36,57 +37,26 @@ export const readJson = Effect.fnUntraced(function* (flag: string | undefined) {
   );
 });
 
-const typeWords: Readonly<Record<string, string>> = {
-  string: "text",
-  integer: "a whole number",
-  number: "a number",
-  boolean: "true or false",
-  array: "a JSON array",
-  object: "a JSON object",
-};
-
-/** Text is never read as a JSON string, so that its quotes and backslashes stay. */
-const fits = (value: Json.Json, type: string) => {
-  if (type === "any") return !Json.isString(value);
-  if (type === "object") return Json.isObject(value);
-  return type === "null" ? value === "null" : JsonSchema.hasType(value, type);
-};
-
 const toValue = (text: string, schema: Json.Json | undefined): Json.Json | undefined => {
-  const choices = ToolDefinition.choicesOf(schema);
+  const choices = JsonSchema.choicesOf(schema);
   if (choices.length > 0) return Json.elements(Json.at(schema, "enum"))[choices.indexOf(text)];
 
-  const types = ToolDefinition.typesOf(schema);
-  const parsed = Json.parse(text);
-  if (parsed !== undefined && types.some((type) => fits(parsed, type))) return parsed;
-  return types.includes("string") || types.includes("any") ? Json.encode(text) : undefined;
+  const types = JsonSchema.typesOf(schema);
+  const takesText = types.includes("string") || types.includes("any");
+  return JsonSchema.fromText(text, schema) ?? (takesText ? Json.encode(text) : undefined);
 };
 
 /** A list may come as one word for each item. A word that starts like JSON is not taken for an item. */
 const toList = (texts: ReadonlyArray<string>, schema: Json.Json | undefined) => {
-  if (!ToolDefinition.typesOf(schema).includes("array")) return undefined;
+  if (!JsonSchema.typesOf(schema).includes("array")) return undefined;
   if (texts.some((text) => text.trimStart().startsWith("["))) return undefined;
-  const items = texts.map((text) => toValue(text, ToolDefinition.itemsOf(schema)));
+  const items = texts.map((text) => toValue(text, JsonSchema.itemsOf(schema)));
   return items.every((item) => item !== undefined) ? Json.array(items) : undefined;
-};
-
-const expected = (schema: Json.Json | undefined): string => {
-  const choices = ToolDefinition.choicesOf(schema);
-  if (choices.length > 0) return `one of ${choices.join(", ")}`;
-  const types = ToolDefinition.typesOf(schema).map((type) => typeWords[type] ?? type);
-  const items = ToolDefinition.itemsOf(schema);
-  return types.join(" or ") + (items ? ` whose items are each ${expected(items)}` : "");
-};
-
-/** A server ignores an argument that it does not know, so a misspelt one would go unnoticed. */
-const takesOtherNames = (schema: Json.Json | undefined) => {
-  const others = Json.at(schema, "patternProperties") ?? Json.at(schema, "additionalProperties");
-  return others === undefined ? ToolDefinition.propertiesOf(schema).size === 0 : others !== "false";
 };
 
 /** `words` override what is in `given`. */
 export const build = Effect.fnUntraced(function* (
-  { name: tool, inputSchema }: ToolDefinition.Tool,
+  { name: tool, inputSchema, definition }: ToolDefinition.Tool,
   words: ReadonlyArray<string>,
   given: Json.Members,
 ) {
@@ -104,26 +74,33 @@ export const build = Effect.fnUntraced(function* (
     textsByName.set(name, [...(textsByName.get(name) ?? []), text]);
   }
 
-  const properties = ToolDefinition.propertiesOf(inputSchema);
+  const properties = JsonSchema.propertiesOf(inputSchema);
   const unknown = [...given.keys(), ...textsByName.keys()].find((name) => !properties.has(name));
-  if (unknown !== undefined && !takesOtherNames(inputSchema)) {
+  // The service checks Xcode's arguments itself, and takes a few texts that no schema names.
+  const isXcodes = workspaceArgumentOf(definition) !== undefined;
+  const others = isXcodes
+    ? Json.encode({ type: "string" })
+    : Json.at(inputSchema, "additionalProperties");
+  if (unknown !== undefined && !isXcodes && !JsonSchema.takesOtherNames(inputSchema)) {
     const suggestion = didYouMean(unknown, properties.keys());
     return yield* refuse(`${tool} has no argument ${JSON.stringify(unknown)}.${suggestion}`);
   }
 
   const values = new Map(given);
   for (const [name, texts] of textsByName) {
-    const schema = properties.get(name)?.schema ?? Json.at(inputSchema, "additionalProperties");
+    const schema = properties.get(name)?.schema ?? others;
     const [first = "", ...more] = texts;
-    if (more.length > 0 && !ToolDefinition.typesOf(schema).includes("array")) {
+    if (more.length > 0 && !JsonSchema.typesOf(schema).includes("array")) {
       return yield* refuse(`${name} is given more than once.`);
     }
     const value = (more.length === 0 && toValue(first, schema)) || toList(texts, schema);
-    if (value === undefined) return yield* refuse(`${name} takes ${expected(schema)}.`);
+    if (value === undefined) return yield* refuse(`${name} takes ${JsonSchema.expected(schema)}.`);
     values.set(name, value);
   }
 
-  const missing = ToolDefinition.requiredBy(inputSchema).filter((name) => !values.has(name));
-  if (missing.length > 0) return yield* refuse(`${tool} needs ${missing.join(", ")}.`);
+  const missing = JsonSchema.requiredBy(inputSchema).filter((name) => !values.has(name));
+  if (missing.length > 0 && !(isXcodes && unknown)) {
+    return yield* refuse(`${tool} needs ${missing.join(", ")}.`);
+  }
   return Json.fromMembers(values);
 });

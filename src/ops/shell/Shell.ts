@@ -3,11 +3,13 @@ import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as HttpClientRequest from "effect/http/HttpClientRequest";
 import { CommandError } from "../../platform/CommandError.ts";
+import { didYouMean } from "../../platform/Nearest.ts";
 import * as Product from "../../platform/Product.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
-import * as Mcp from "../../protocol/Mcp.ts";
 import { statusTool } from "../../xcode/Definitions.ts";
+import * as Replies from "../../xcode/Replies.ts";
+import { errorOf } from "../../xcode/results/Content.ts";
 import * as Verdict from "../../xcode/results/Verdict.ts";
 import * as Tools from "../../xcode/Tools.ts";
 import * as LocalHttp from "../control/LocalHttp.ts";
@@ -15,14 +17,26 @@ import * as McpClient from "../control/McpClient.ts";
 import * as ServiceApi from "../control/ServiceApi.ts";
 import { print, printable, printAsSent, printErrorAsJson } from "../Terminal.ts";
 import * as CallArguments from "./CallArguments.ts";
-import { didYouMean } from "./Nearest.ts";
 import * as ResultText from "./ResultText.ts";
 import * as ToolDefinition from "./ToolDefinition.ts";
 
 /** With no handshake, the service takes a client's name from its User-Agent. */
 const clientName = `${Product.name} call`;
 
-const refuse = (message: string) => new CommandError({ message: printable(message) });
+const refuse = (message: string, exitCode?: number) =>
+  new CommandError({ message: printable(message), exitCode });
+
+/** For a call that could not be tried, as against one that failed. */
+const notTried = 4;
+
+/** The words by which the service, or Xcode, says that it has not acted on a call. */
+const refusals = [/^The call was not sent\./, Replies.errors.notApproved];
+const saysUnsent = /\bwas (not|never) sent\b(?! again)/;
+
+const wasNotTried = ({ reason, message }: McpClient.McpClientError) =>
+  reason._tag === "Refused" ||
+  (reason._tag === "ErrorReply" &&
+    (JsonRpc.errorCode(reason.reply) === JsonRpc.Code.invalidParams || saysUnsent.test(message)));
 
 interface Flags {
   readonly json: boolean;
@@ -53,7 +67,7 @@ const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
       return yield* McpClient.resultIn(McpClient.messagesIn(response), 1, onProgress);
     },
     Effect.scoped,
-    Effect.mapError(({ message }) => refuse(message)),
+    Effect.mapError((error) => refuse(error.message, wasNotTried(error) ? notTried : undefined)),
   );
 
   /** A server that is not ready may list no tools, or only some. Its state is then the cause. */
@@ -65,9 +79,8 @@ const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
   });
 
   const tools = Effect.gen(function* () {
-    const listed = Json.elements(Json.at(yield* ask("tools/list"), "tools")).map(
-      ToolDefinition.from,
-    );
+    const list = yield* Effect.mapError(ask("tools/list"), ({ message }) => refuse(message));
+    const listed = Json.elements(Json.at(list, "tools")).map(ToolDefinition.from);
     if (listed.some(({ name }) => name !== statusTool)) return listed;
     return yield* failWithStateOr("There are no tools.", "Check --allow-tool and --deny-tool.");
   });
@@ -94,14 +107,22 @@ export const showTools = Effect.fnUntraced(function* (
   yield* flags.json ? printAsSent(Json.array(definitions)) : print(ToolDefinition.list(all));
 });
 
+const prepare = Effect.fnUntraced(
+  function* (flags: CallFlags) {
+    const fromJson = yield* CallArguments.readJson(flags.args);
+    const server = yield* findServer(flags);
+    const params = {
+      name: Json.encode(flags.tool),
+      arguments: yield* CallArguments.build(yield* server.tool(flags.tool), flags.words, fromJson),
+      _meta: Json.encode({ progressToken: 1 }),
+    };
+    return { server, params };
+  },
+  Effect.mapError(({ message, exitCode = notTried }) => new CommandError({ message, exitCode })),
+);
+
 const send = Effect.fnUntraced(function* (flags: CallFlags) {
-  const fromJson = yield* CallArguments.readJson(flags.args);
-  const server = yield* findServer(flags);
-  const params = {
-    name: Json.encode(flags.tool),
-    arguments: yield* CallArguments.build(yield* server.tool(flags.tool), flags.words, fromJson),
-    _meta: Json.encode({ progressToken: 1 }),
-  };
+  const { server, params } = yield* prepare(flags);
   return yield* server.ask("tools/call", params, (report) =>
     Console.error(ResultText.progress(report)),
   );
@@ -111,9 +132,11 @@ export const callTool = Effect.fnUntraced(function* (flags: CallFlags) {
   const result = yield* send(flags).pipe(printErrorAsJson(flags.json));
   yield* flags.json ? printAsSent(result) : print(ResultText.render(flags.tool, result));
 
-  const failure = Verdict.failureOf(Tools.find(flags.tool).judge, JsonRpc.result(result));
+  const reply = JsonRpc.result(result);
+  const error = errorOf(reply);
   // The result is already printed, so this only sets the exit code.
-  if (failure !== undefined || Mcp.isToolError(JsonRpc.result(result))) {
-    return yield* new CommandError({ message: "" });
+  if (refusals.some((words) => words.test(error ?? ""))) return yield* refuse("", notTried);
+  if (error !== undefined || Verdict.failureOf(Tools.find(flags.tool).judge, reply)) {
+    return yield* refuse("");
   }
 });

@@ -1,5 +1,6 @@
 /** Reads a tool's definition, and describes it for a terminal. Any part of a schema may be missing or odd. */
 import * as Json from "../../protocol/Json.ts";
+import { choicesOf, itemsOf, propertiesOf, typesOf } from "../../protocol/JsonSchema.ts";
 import { printable } from "../Terminal.ts";
 
 export interface Tool {
@@ -7,11 +8,6 @@ export interface Tool {
   readonly description: string;
   readonly inputSchema: Json.Json | undefined;
   readonly definition: Json.Json;
-}
-
-export interface Property {
-  readonly schema: Json.Json;
-  readonly isRequired: boolean;
 }
 
 export const from = (definition: Json.Json): Tool => {
@@ -23,46 +19,6 @@ export const from = (definition: Json.Json): Tool => {
     definition,
   };
 };
-
-const stringsIn = (json: Json.Json | undefined) =>
-  (Json.isArray(json) ? Json.elements(json) : [json]).flatMap((each) => Json.string(each) ?? []);
-
-export const requiredBy = (schema: Json.Json | undefined): ReadonlyArray<string> =>
-  stringsIn(Json.at(schema, "required"));
-
-export const propertiesOf = (schema: Json.Json | undefined): ReadonlyMap<string, Property> => {
-  const required = requiredBy(schema);
-  return new Map(
-    Array.from(Json.members(Json.at(schema, "properties")), ([name, schema]) => [
-      name,
-      { schema, isRequired: required.includes(name) },
-    ]),
-  );
-};
-
-/** The schema itself, or each alternative of a union. */
-const alternativesOf = (schema: Json.Json | undefined): ReadonlyArray<Json.Json | undefined> => {
-  const union = Json.elements(Json.at(schema, "anyOf") ?? Json.at(schema, "oneOf"));
-  return union.length > 0 && !Json.at(schema, "type") ? union.flatMap(alternativesOf) : [schema];
-};
-
-/** JSON Schema's names for the types that it takes, or "any" where it names none. */
-export const typesOf = (schema: Json.Json | undefined): ReadonlyArray<string> => {
-  const types = alternativesOf(schema).flatMap((each) => {
-    const named = stringsIn(Json.at(each, "type"));
-    return named.length > 0 ? named : ["any"];
-  });
-  return [...new Set(types)];
-};
-
-export const itemsOf = (schema: Json.Json | undefined): Json.Json | undefined =>
-  alternativesOf(schema)
-    .map((each) => Json.at(each, "items"))
-    .find(Json.isObject);
-
-/** The values of its `enum`, as they are typed. */
-export const choicesOf = (schema: Json.Json | undefined): ReadonlyArray<string> =>
-  Json.elements(Json.at(schema, "enum")).map((choice) => Json.string(choice) ?? choice);
 
 const maxSummaryLength = 100;
 

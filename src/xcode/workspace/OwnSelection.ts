@@ -114,13 +114,29 @@ const namingSelection = (reply: JsonRpc.Reply, used: Pair) => {
   });
 };
 
+/** Switches to what the call names, and records it as nobody's choice. */
+const forThisCall = Effect.fnUntraced(function* (
+  call: ToolCall,
+  { active, restore }: Effect.Success<ReturnType<typeof Selection.read>>,
+) {
+  const { scheme = Selection.switchName(active() ?? { scheme: "" }), destination } =
+    call.selection ?? {};
+  yield* restore({ scheme, destination });
+  const used = active() ?? { scheme, destination };
+  report(call, used);
+  return used;
+});
+
 const restoreAndRun = (run: Run): Work =>
   Effect.fnUntraced(function* (call, open, choices) {
     const selection = yield* Selection.read(open);
-    const owed = choices.selection ?? selection.user();
+    const usual = choices.selection ?? selection.user();
+    if (usual !== undefined) {
+      report(call, usual);
+      yield* selection.restore(usual);
+    }
+    const owed = call.selection ? yield* forThisCall(call, selection) : usual;
     if (owed === undefined) return yield* run(call, open);
-    report(call, owed);
-    yield* selection.restore(owed);
 
     // This costs no request on a scheme whose plan no agent has switched.
     const testPlan = choices.testPlanOf(owed.scheme);

@@ -128,7 +128,7 @@ export const read = Effect.fnUntraced(function* (open: Open) {
       const said = yield* Requests.tell(open, Replies.switchScheme, { schemeName });
       const switched = selectionIn(said);
       yield* endSwitch(switched && afterSwitch(schemeName, switched));
-      if (switched?.scheme !== scheme) {
+      if (!switched || switchName(afterSwitch(schemeName, switched)) !== schemeName) {
         return yield* cannotRestore(`the scheme '${scheme}'`, said.error);
       }
     }

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect";
 import { expect, it } from "vitest";
 import * as CallArguments from "../../../src/ops/shell/CallArguments.ts";
-import { nearest } from "../../../src/ops/shell/Nearest.ts";
+import { nearest } from "../../../src/platform/Nearest.ts";
 import * as ToolDefinition from "../../../src/ops/shell/ToolDefinition.ts";
 import * as Json from "../../../src/protocol/Json.ts";
 

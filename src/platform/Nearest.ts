@@ -1,5 +1,4 @@
 /** Finds the name that was probably meant. */
-import { printable } from "../Terminal.ts";
 
 const maxCompared = 128;
 
@@ -32,5 +31,5 @@ export const nearest = (given: string, names: Iterable<string>): string | undefi
 /** A sentence that starts with a space, or nothing when there are no names. */
 export const didYouMean = (given: string, names: Iterable<string>): string => {
   const name = nearest(given, names);
-  return name === undefined ? "" : ` Did you mean ${printable(name)}?`;
+  return name === undefined ? "" : ` Did you mean ${name}?`;
 };
