@@ -24,7 +24,12 @@ const testRun: Tool = {
   list: Items.testResults,
   judge: Verdict.ofTests,
 };
-const snippet: Tool = { ...build, judge: Verdict.ofPreview };
+const snippet: Tool = {
+  ...build,
+  run: Own.withSelection(Builds.runOnceLoaded),
+  judge: Verdict.ofPreview,
+};
+const fieldReport: Tool = { ...read, run: Own.ofSelectedApp };
 
 // prettier-ignore
 const table: Readonly<Record<string, Tool>> = {
@@ -59,7 +64,7 @@ const table: Readonly<Record<string, Tool>> = {
   GetTestList: { ...read, usesTestPlan: true, run: Own.listTests },
   RunAllTests: testRun,
   RunSomeTests: testRun,
-  RenderPreview: { ...build, list: Items.errors, judge: Verdict.ofPreview, attach: attachSnapshot },
+  RenderPreview: { ...snippet, list: Items.errors, attach: attachSnapshot },
   ExecuteSnippet: snippet,
   RunCodeSnippet: { ...snippet, replacesLog: true },
 
@@ -89,10 +94,10 @@ const table: Readonly<Record<string, Tool>> = {
   StringCatalogEdit: edit,
 
   DocumentationSearch: read,
-  GetTopCrashIssues: read,
-  GetCrashIssueLogs: read,
-  GetTopFieldPerformanceIssues: read,
-  GetFieldPerformanceIssueLogs: read,
+  GetTopCrashIssues: fieldReport,
+  GetCrashIssueLogs: fieldReport,
+  GetTopFieldPerformanceIssues: fieldReport,
+  GetFieldPerformanceIssueLogs: fieldReport,
 };
 
 export const isKnown = (name: string): boolean => Object.hasOwn(table, name);

@@ -111,6 +111,7 @@ export function xcodeUser(state, now: () => number, profileOf: () => string) {
 
     /** As `mcp-server approve` and `clear-permissions` do. */
     approveAgent: () => state.update((mac) => void (mac.approvedAt = now())),
+    allowFolder: (folder: string) => state.update((mac) => void mac.allowedFolders.push(folder)),
     revokeAgent: () => state.update((mac) => void (mac.approvedAt = null)),
     /** As `mcp-server stop` does: every headless copy closes. */
     stopServer: () =>

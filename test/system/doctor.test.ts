@@ -185,7 +185,11 @@ test("it and status name each Xcode, and claim no approval that the headless ser
   mac.simulator.approveAgent();
   writeScript(join(mac.bin, "codesign"), "echo 'Authority=Developer ID Application' >&2");
   await mac.installXcode("Release", { profile: "26.6", dialog: "manual" }).launch();
-  const printed = async () => (await user.run("status")).stdout;
+  const printed = async () => {
+    // At rest the service looks for another Xcode only twice a minute, but a health check has it look.
+    await fetch(`http://127.0.0.1:${user.port}/healthz`);
+    return (await user.run("status")).stdout;
+  };
   await expect.poll(printed).toMatch(/Xcode 26\.6 at .*Release\.app: waiting for approval/);
   const approved = await examine(user);
   expect(approved).toMatchObject({

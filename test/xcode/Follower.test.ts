@@ -12,7 +12,7 @@ describe("with no Xcode running", () => {
     const mac = await makeMac();
     const service = await mac.serve();
     await mac.time.advance(10 * minutes - 1);
-    expect([runsOf(mac, "ps"), runsOf(mac, "xcrun")]).toEqual([150, 2]);
+    expect([runsOf(mac, "ps"), runsOf(mac, "xcrun")]).toEqual([31, 2]);
 
     const agent = await service.connect();
     const { value, took } = await mac.time.timed(agent.start("BuildProject").outcome);

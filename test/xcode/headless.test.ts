@@ -24,7 +24,7 @@ describe("the headless server", () => {
     expect(service.state()).toBe("waiting-for-xcode");
 
     mac.settings.headless = true;
-    await mac.time.advance(35 * seconds);
+    await mac.time.advance(65 * seconds);
     expect(service.state()).toBe("ready");
     mac.open(mac.app);
     await mac.time.advance(1 * minutes);
@@ -86,7 +86,7 @@ describe("the headless server", () => {
 
     await service.reconnect();
     mac.settings.headless = false;
-    await mac.time.advance(1 * minutes);
+    await mac.time.advance(65 * seconds);
     expect(pidsOf(mac)).toEqual([pid, unpinned, pid]);
   });
 

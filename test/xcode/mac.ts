@@ -30,6 +30,8 @@ export async function makeMac(options: SimulatorOptions = {}) {
     selected: "/Library/Developer/CommandLineTools",
     headless: undefined,
     psFails: false,
+    /** How many more runs of `mcp-server status` never end. */
+    stalls: 0,
     /** Simulator options for the bridges that have no `MCP_XCODE_PID`. */
     unpinned: {},
   };
@@ -86,6 +88,7 @@ export async function makeMac(options: SimulatorOptions = {}) {
   function start({ command, args, env }) {
     if (command in programs && args[0] !== "mcpbridge") {
       programsRun.push(command);
+      if (command === "xcrun" && settings.stalls-- > 0) return makeProcess();
       return programs[command](args, env);
     }
     if (command !== "xcrun" && !existsSync(command)) return undefined;

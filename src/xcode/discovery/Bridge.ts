@@ -1,96 +1,174 @@
 /**
- * One mcpbridge. Xcode 27's headless server lists its tools for anyone, and refuses calls until the
- * user approves, so the state of a bridge also goes by what becomes of its calls.
+ * One mcpbridge. It lists its tools even while Xcode refuses calls or answers none, so the state of
+ * a bridge also goes by what becomes of its calls.
  */
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
 import * as Layer from "effect/Layer";
 import * as Stream from "effect/Stream";
 import type { Call } from "../../contract/Call.ts";
 import * as State from "../../contract/State.ts";
 import { type Health, Upstream } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
+import * as Json from "../../protocol/Json.ts";
+import * as Mcp from "../../protocol/Mcp.ts";
 import * as Availability from "../../stdio/Availability.ts";
 import * as StdioUpstream from "../../stdio/StdioUpstream.ts";
 import * as ToolLister from "../../stdio/ToolLister.ts";
 import { repair } from "../../tools/Repair.ts";
 import * as Replies from "../Replies.ts";
 import { errorOf } from "../results/Content.ts";
+import { argumentOf } from "../ToolCall.ts";
 import * as Tools from "../Tools.ts";
 import { type Bridge, Bridges } from "./Bridges.ts";
 import * as Observer from "./Observer.ts";
 import * as States from "./States.ts";
 
-/** It changes nothing and raises no dialog. */
-const harmlessCall = Replies.toCall(Replies.listWorkspaces);
+/** They change nothing and raise no dialog. */
+const harmlessCalls = [Replies.listWorkspaces, Replies.listWindows].map((list) =>
+  Replies.toCall(list),
+);
 const checkWait = "2 seconds";
 /** An approval can be given from a shell, and lapses after a day. */
 const checkInterval = "1 minute";
+/** Xcode drops a request for approval after a time that is not on record. */
+const pendingMillis = 5 * 60_000;
+/** A call that is given up sooner says nothing about Xcode. */
+const shortestSilenceMillis = 1_000;
+const silencesToHang = 3;
 
-interface Finding {
+/** What one child's calls have shown. */
+interface Findings {
   readonly childPid: number | undefined;
-  readonly isApproved: boolean;
-  readonly since: number;
+  isApproved?: boolean;
+  /** The latest request that waits for the user. `path` is what it was to open. */
+  pending?: { readonly path: string | undefined; readonly at: number } | undefined;
+  /** How many calls in a row were given up with no answer. */
+  silences: number;
+  hasFailedCheck?: boolean;
 }
 
-export const make = Effect.fnUntraced(function* (app: Bridge["app"]) {
+/** `replaceChild` is only run for the headless server, since a new child of it raises no dialog. */
+export const make = Effect.fnUntraced(function* (
+  app: Bridge["app"],
+  replaceChild: Effect.Effect<void>,
+) {
   const clock = yield* Clock.Clock;
+  const now = yield* AwakeClock.reader;
   const scope = yield* Effect.scope;
   const child = repair(yield* Upstream);
   const lister = yield* ToolLister.ToolLister;
   const availability = yield* Availability.Availability;
-  let latest: Finding | undefined;
+  let latest: Findings = { childPid: undefined, silences: 0 };
+  let told = { state: State.ready, since: 0 };
+  /** Builds, and calls that may wait at a dialog. Xcode may answer nothing else meanwhile. */
+  let longCalls = 0;
+  /** So that a server that is itself stuck does not get one child after another. */
+  let mayReplace = true;
 
   const isHeadless = () => app() !== undefined && app()?.pid === undefined;
-  const finding = () => (latest?.childPid === child.health().child?.pid ? latest : undefined);
+
+  const findings = () => {
+    const childPid = child.health().child?.pid;
+    return latest.childPid === childPid ? latest : (latest = { childPid, silences: 0 });
+  };
+
+  const stateByCalls = () => {
+    const { isApproved, pending, silences, hasFailedCheck } = findings();
+    if (hasFailedCheck || silences >= silencesToHang) {
+      return isHeadless() ? States.silentServer : States.silentWindow;
+    }
+    if (pending && now() - pending.at < pendingMillis) return States.requestPending;
+    if (isApproved === undefined && isHeadless()) return States.checkingApproval;
+    return isApproved === false ? States.notApproved : State.ready;
+  };
 
   const health = (): Health => {
     const health = child.health();
-    const found = finding();
     if (health.state.name !== "ready") return health;
-    if (!found) return isHeadless() ? { ...health, state: States.checkingApproval } : health;
-    if (found.isApproved && !isHeadless()) return health;
-    const stateSince = Math.max(health.stateSince, found.since);
-    return { ...health, stateSince, state: found.isApproved ? health.state : States.notApproved };
+    return {
+      ...health,
+      stateSince: Math.max(health.stateSince, told.since),
+      state: stateByCalls(),
+    };
   };
   const observer = yield* Observer.make(app, health);
 
-  const record = (isApproved: boolean) => {
-    const before = finding();
-    if (before?.isApproved === isApproved) return Effect.void;
-    const since = clock.currentTimeMillisUnsafe();
-    latest = { childPid: child.health().child?.pid, isApproved, since };
+  const tellChange = Effect.suspend(() => {
+    const state = stateByCalls();
+    if (state === told.state) return Effect.void;
+    told = { state, since: clock.currentTimeMillisUnsafe() };
     observer.noteState();
-    if (isApproved) return before ? Effect.logInfo("Xcode has approved the service.") : Effect.void;
-    return Effect.logInfo(`${States.notApproved.name}: ${State.describe(States.notApproved)}`);
+    return Effect.logInfo(`${state.name}: ${State.describe(state)}`);
+  });
+
+  const noteReply = (found: Findings, error: string | undefined, path: string | undefined) => {
+    Object.assign(found, { silences: 0, hasFailedCheck: false });
+    mayReplace = true;
+    if (error === undefined) {
+      const waitsFor = found.isApproved === false ? undefined : found.pending?.path;
+      if (waitsFor === undefined || waitsFor === path) found.pending = undefined;
+      found.isApproved = true;
+    } else if (Replies.errors.notApproved.test(error)) {
+      found.isApproved = false;
+    } else if (Replies.errors.requestPending.test(error)) {
+      found.pending = { path, at: now() };
+    }
+  };
+
+  const send = (call: Call, tool: string, isLong: boolean) => {
+    const [found, start, isBehindLongCall] = [findings(), now(), longCalls > 0];
+    if (isLong) longCalls++;
+    return Effect.onExit(observer.watch(call, tool, child.request(call)), (exit) => {
+      if (isLong) longCalls--;
+      const wasGivenUp = Exit.hasInterrupts(exit) && now() - start >= shortestSilenceMillis;
+      if (!wasGivenUp || isBehindLongCall) return Effect.void;
+      found.silences++;
+      return tellChange;
+    });
   };
 
   const request = Effect.fnUntraced(function* (call: Call) {
     if (call.tool === undefined) return yield* child.request(call);
-    const reply = yield* observer.watch(call, call.tool, child.request(call));
+    const { builds = false, opensWorkspace = false } = Tools.find(call.tool);
+    const reply = yield* send(call, call.tool, builds || opensWorkspace);
     const error = errorOf(reply);
-    if (error === undefined || Replies.errors.notApproved.test(error)) {
-      yield* record(error === undefined);
+    noteReply(
+      findings(),
+      error,
+      opensWorkspace ? Json.string(argumentOf(call, "path")) : undefined,
+    );
+    yield* tellChange;
+    if (Replies.errors.requestPending.test(error ?? "")) {
+      return Mcp.toolError(`${error} ${States.requestPending.nextStep}`);
     }
     // The tool list can grow when a workspace opens, with no notification.
-    if (error === undefined && Tools.find(call.tool).opensWorkspace) {
+    if (error === undefined && opensWorkspace) {
       yield* Effect.timeoutOption(lister.refresh, "1 second");
     }
     return reply;
   });
 
   const ask = Effect.gen(function* () {
-    if (child.tools().has(harmlessCall.tool)) {
-      yield* Effect.ignore(Effect.timeout(request(harmlessCall), checkWait));
-    }
+    const found = findings();
+    const call = harmlessCalls.find(({ tool }) => child.tools().has(tool));
+    if (call !== undefined) yield* Effect.ignore(Effect.timeout(request(call), checkWait));
     // One beta left such a call unanswered, in place of refusing it.
-    if (finding() === undefined) yield* record(false);
+    if (isHeadless()) found.isApproved ??= false;
+    const isSilent = found.silences > 0 && longCalls === 0;
+    found.hasFailedCheck = isSilent && call !== undefined && found.isApproved !== false;
+    yield* tellChange;
+    if (isSilent && found.silences >= silencesToHang && isHeadless() && mayReplace) {
+      mayReplace = false;
+      yield* replaceChild;
+    }
   });
   const askAtMostEachSecond = yield* AwakeClock.cached(ask, () => "1 second");
 
   const checkWith = (asking: Effect.Effect<void>) =>
     Effect.suspend(() => {
-      const isInDoubt = isHeadless() || finding()?.isApproved === false;
+      const isInDoubt = isHeadless() || findings().silences > 0 || stateByCalls() !== State.ready;
       return isInDoubt && child.health().state.name === "ready" ? asking : Effect.void;
     });
   yield* checkWith(ask).pipe(Effect.delay(checkInterval), Effect.forever, Effect.forkScoped);
@@ -119,7 +197,7 @@ export const layerChild = Layer.mergeAll(Availability.layer, StdioUpstream.layer
 export const layerSingle = Layer.effect(
   Bridges,
   Effect.map(
-    make(() => undefined),
-    (bridge) => ({ ...bridge.upstream, all: () => [bridge] }),
+    make(() => undefined, Effect.void),
+    (bridge) => ({ ...bridge.upstream, all: () => [bridge], lookAgain: Effect.void }),
   ),
 );

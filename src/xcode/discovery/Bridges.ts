@@ -30,6 +30,8 @@ export interface App {
 export interface Bridges extends Upstream {
   /** Never empty. A project that is not open yet is opened in the first that answers. */
   readonly all: () => ReadonlyArray<Bridge>;
+  /** Brings `all` up to date with the Xcodes that run now. */
+  readonly lookAgain: Effect.Effect<void>;
 }
 
 export const Bridges = Context.Service<Bridges>("xcode-mcp-bridge/Bridges");

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
 import * as Option from "effect/Option";
 import * as Schema from "effect/Schema";
+import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
 import { join, resolve } from "node:path";
 import * as Program from "../../platform/Program.ts";
 
@@ -41,17 +42,24 @@ const decodeServerStatus = Schema.decodeUnknownOption(
   Schema.fromJsonString(Schema.Struct({ permission: Schema.Struct({ enabled: Schema.Boolean }) })),
 );
 
-export type HeadlessStatus = "enabled" | "disabled" | "absent";
+export type HeadlessStatus = "enabled" | "disabled" | "absent" | "unknown";
+
+/** The command asks the live server, so it stalls when that does. */
+const statusWait = "10 seconds";
 
 /** Of this Xcode's headless server, which came with 27. The command can fail and still print its status. */
-export const headlessStatus = Effect.fnUntraced(function* (appPath: string) {
-  const isTooOld = Number.parseInt((yield* versionOf(appPath)) ?? "") < 27;
+export const headlessStatus = Effect.fnUntraced(function* (
+  appPath: string,
+): Effect.fn.Return<HeadlessStatus, never, FileSystem | ChildProcessSpawner> {
+  const release = Number.parseInt((yield* versionOf(appPath)) ?? "");
+  if (release < 27) return "absent";
   const env = (yield* hasMcpbridge(appPath)) ? { DEVELOPER_DIR: developerDirOf(appPath) } : {};
-  const { stdout } = isTooOld
-    ? { stdout: "" }
-    : yield* Program.output("xcrun", ["mcp-server", "status", "--format", "json"], env);
-  return Option.match(decodeServerStatus(stdout), {
-    onNone: (): HeadlessStatus => "absent",
-    onSome: ({ permission }): HeadlessStatus => (permission.enabled ? "enabled" : "disabled"),
-  });
+  const asking = Program.output("xcrun", ["mcp-server", "status", "--format", "json"], env);
+  const output = yield* Effect.timeoutOption(asking, statusWait);
+  if (Option.isNone(output)) return "unknown";
+
+  const { stdout, stderr } = output.value;
+  const status = decodeServerStatus(stdout);
+  if (Option.isSome(status)) return status.value.permission.enabled ? "enabled" : "disabled";
+  return /did not answer/.test(stdout + stderr) ? "unknown" : "absent";
 });

@@ -52,8 +52,12 @@ const makeMember = Effect.fnUntraced(function* (
   let seenAt = 0;
   let tookCallsAt: number | undefined;
 
-  const layer = Layer.provide(Mcpbridge.layerChild, Follower.layer(assigned, lookAgain));
-  const bridge = yield* Mcpbridge.make(() => target).pipe(
+  const hung = yield* Latch.make();
+  const layer = Layer.provide(
+    Mcpbridge.layerChild,
+    Follower.layer(assigned, lookAgain, hung.await),
+  );
+  const bridge = yield* Mcpbridge.make(() => target, Effect.asVoid(hung.release)).pipe(
     Effect.provideContext(yield* Layer.buildWithScope(Layer.fresh(layer), scope)),
     Scope.provide(scope),
   );
@@ -115,7 +119,11 @@ const match = (members: ReadonlyArray<Member>, targets: ReadonlyArray<Target>) =
 };
 
 /** Shorter than the time that a new Xcode gets to settle, so it is found before it could be used anyway. */
-const lookInterval = "4 seconds";
+const lookMillis = 4_000;
+/** For this long after a call or a child has asked for a look, the user is likely to open or enable something. */
+const expectantMillis = 60_000;
+/** Otherwise a look runs `ps` only this often. An Xcode that quits is noticed without it. */
+const restMillis = 30_000;
 
 const make = Effect.fnUntraced(function* (source: XcodeSource) {
   const parent = yield* Scope.fork(yield* Effect.scope, "parallel");
@@ -124,6 +132,9 @@ const make = Effect.fnUntraced(function* (source: XcodeSource) {
   const joined = yield* Latch.make();
   let survey = yield* Survey.make(source.path);
   let nextLook = Deferred.makeUnsafe<void>();
+  const now = yield* AwakeClock.reader;
+  let wantedAt = 0;
+  let last: (Survey.Findings & { readonly at: number }) | undefined;
 
   const lookAgain = Effect.suspend(() => Effect.andThen(lookWanted.open, Deferred.await(nextLook)));
 
@@ -146,8 +157,17 @@ const make = Effect.fnUntraced(function* (source: XcodeSource) {
     }
   });
 
-  const look = Effect.gen(function* () {
-    const { targets, obstacle } = yield* survey(members.some(({ isMuteServer }) => isMuteServer()));
+  const findings = Effect.fnUntraced(function* (isWanted: boolean) {
+    if (isWanted) wantedAt = now();
+    const isExpectant = now() - wantedAt < expectantMillis && !members.every(Merged.takesCalls);
+    if (last && !isWanted && !isExpectant && now() - last.at < restMillis) return last;
+    const isServerMute = members.some(({ isMuteServer }) => isMuteServer());
+    const found = yield* survey(isServerMute, isExpectant ? restMillis : 2 * restMillis);
+    return (last = { ...found, at: now() });
+  });
+
+  const look = Effect.fnUntraced(function* (isWanted: boolean) {
+    const { targets, obstacle } = yield* findings(isWanted);
     const { matched, free } = match(members, targets);
     const serving = yield* Effect.forEach(targets, (target) => {
       const member = matched.get(target);
@@ -164,11 +184,10 @@ const make = Effect.fnUntraced(function* (source: XcodeSource) {
 
   // One fiber does all the looking, since a look may end the member that asked for it.
   yield* Effect.gen(function* () {
-    yield* Effect.timeoutOption(lookWanted.await, lookInterval);
+    yield* Effect.timeoutOption(lookWanted.await, lookMillis);
     const thisLook = nextLook;
     nextLook = Deferred.makeUnsafe();
-    lookWanted.closeUnsafe();
-    yield* look;
+    yield* look(lookWanted.closeUnsafe());
     yield* Deferred.succeed(thisLook, undefined);
   }).pipe(Effect.forever, Effect.forkScoped);
 
@@ -178,7 +197,22 @@ const make = Effect.fnUntraced(function* (source: XcodeSource) {
     for (const { upstream } of members) yield* upstream.reconnect;
   });
 
-  return Bridges.of({ ...merged, events: Stream.fromQueue(events), reconnect, all: () => members });
+  /** A look may be held up by a stalled program, which must not hold up a call to an Xcode that works. */
+  const lookIfOlder = (maxAgeMillis: number) =>
+    Effect.suspend(() =>
+      last && now() - last.at < maxAgeMillis
+        ? Effect.void
+        : Effect.asVoid(Effect.timeoutOption(lookAgain, "1 second")),
+    );
+
+  return Bridges.of({
+    ...merged,
+    events: Stream.fromQueue(events),
+    probe: Effect.andThen(lookIfOlder(lookMillis), merged.probe),
+    reconnect,
+    all: () => members,
+    lookAgain: lookIfOlder(1_000),
+  });
 });
 
 export const layer = (source: XcodeSource) => Layer.effect(Bridges, make(source));

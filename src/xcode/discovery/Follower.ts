@@ -22,6 +22,7 @@ const shortestLookInterval = "200 millis";
 const make = Effect.fnUntraced(function* (
   assigned: SubscriptionRef.SubscriptionRef<Assignment>,
   lookAgain: Effect.Effect<void>,
+  untilHung: Effect.Effect<void>,
 ) {
   const fs = yield* FileSystem;
 
@@ -64,9 +65,9 @@ const make = Effect.fnUntraced(function* (
         ...((yield* Developer.hasMcpbridge(path)) ? ownBridge : selectedBridge),
         secrets: [],
         ifMissing: States.ifMissing,
-        obsolete: Effect.as(untilOtherThan(target), {
+        obsolete: Effect.as(Effect.raceFirst(untilOtherThan(target), untilHung), {
           _tag: "Obsolete",
-          because: "Xcode's headless server is off or lists no tools",
+          because: "Xcode's headless server is off or does not answer",
         }),
         superseded: untilOtherThan(target),
       };

@@ -85,3 +85,29 @@ export const notApproved: State = {
   nextStep:
     "Have an agent open its project, or run `xcode-mcp-bridge call XcodeOpenWorkspace path=PROJECT`, and click Allow in Xcode's dialog.",
 };
+
+/** Other projects may go on working, and only repeating the call shows that the user has approved. */
+export const requestPending: State = {
+  name: "waiting-for-approval",
+  calls: "send",
+  cause: "Xcode is waiting for you to approve the service, or a project's folder.",
+  nextStep:
+    "Approve the request from Xcode's MCP icon in the menu bar, then repeat the call. `sudo xcrun mcp-server allow-folder PARENT --always` allows every project and worktree in a folder.",
+};
+
+const silent = (nextStep: string): State => ({
+  name: "unresponsive",
+  calls: "send",
+  cause: "Xcode lists its tools, but answers no call.",
+  nextStep: `Answer any alert that Xcode shows, and let a running build end. If this lasts, ${nextStep}.`,
+});
+
+export const silentWindow = silent("run `xcode-mcp-bridge reconnect`, or restart Xcode");
+export const silentServer = silent("quit Xcode and run `xcrun mcp-server stop`");
+
+export const serverUnknown: State = {
+  name: "starting",
+  calls: "wait",
+  cause: "`xcrun mcp-server status` does not answer, so the headless server's state is unknown.",
+  nextStep: "It is asked again by itself. If this lasts, open your project in Xcode.",
+};

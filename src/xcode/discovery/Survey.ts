@@ -1,6 +1,5 @@
 /** Which Xcodes to serve now, and whether through a window's process or the headless server. */
 import * as Effect from "effect/Effect";
-import * as Exit from "effect/Exit";
 import type { FileSystem } from "effect/FileSystem";
 import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
 import type { State } from "../../contract/State.ts";
@@ -29,8 +28,8 @@ export const isHeadless = ({ pid }: App) => pid === undefined;
 const settleSeconds = 5;
 
 /** Before Xcode 27 there is no such command, and `xcrun` searches long for one that is missing. */
-const headlessCheckInterval = (status: Exit.Exit<Developer.HeadlessStatus>) =>
-  Exit.isSuccess(status) && status.value === "absent" ? "5 minutes" : "30 seconds";
+const statusMillis = (status: Developer.HeadlessStatus, usual: number) =>
+  ({ enabled: usual, disabled: usual, absent: 5 * 60_000, unknown: 0 })[status];
 
 const realApp = (path: string) =>
   Effect.map(realPath(path), (real = path) => Developer.appOf(real));
@@ -68,40 +67,49 @@ const pathOf = ({ path }: Pick<App, "path">) => path;
 
 /** With `pinnedPath`, no other app counts. Each survey stays with what the last one found, while that lasts. */
 export const make = Effect.fnUntraced(function* (pinnedPath: string | undefined) {
-  const selected = yield* AwakeClock.cached(selectedApp, () => "30 seconds");
-  const statuses = new Map<string, ReturnType<typeof Developer.headlessStatus>>();
+  const now = yield* AwakeClock.reader;
+  const statuses = new Map<string, { status: Developer.HeadlessStatus; at: number }>();
+  let selected = { path: undefined as string | undefined, at: -Infinity };
   let held: ReadonlyArray<Target> = [];
 
-  const headlessStatus = Effect.fnUntraced(function* (path: string) {
-    const status =
-      statuses.get(path) ??
-      (yield* AwakeClock.cached(Developer.headlessStatus(path), headlessCheckInterval));
-    statuses.set(path, status);
-    return yield* status;
+  const headlessStatus = Effect.fnUntraced(function* (path: string, maxAgeMillis: number) {
+    const last = statuses.get(path);
+    if (last && now() - last.at < statusMillis(last.status, maxAgeMillis)) return last.status;
+    const status = yield* Developer.headlessStatus(path);
+    statuses.set(path, { status, at: now() });
+    return status;
   });
 
   /** There is one server for each user, so the first app that has it enabled is taken. */
   const findServer = Effect.fnUntraced(function* (
     apps: ReadonlyArray<string>,
-    excluded: ReadonlyArray<string>,
+    withRunningServer: ReadonlyArray<string>,
+    maxAgeMillis: number,
   ) {
-    const last = held.find((target) => isHeadless(target) && !excluded.includes(target.path));
+    const last = held.find((target) => isHeadless(target) && apps.includes(target.path));
     // A status that cannot be read is no reason to end a child.
-    if (last && (yield* headlessStatus(last.path)) !== "disabled") return last;
-    for (const path of apps.filter((path) => !excluded.includes(path))) {
-      if ((yield* headlessStatus(path)) === "enabled") return yield* newTarget(path);
+    if (last && (yield* headlessStatus(last.path, maxAgeMillis)) !== "disabled") return last;
+    for (const path of apps) {
+      const status = yield* headlessStatus(path, maxAgeMillis);
+      const isWorthTrying = status === "unknown" && withRunningServer.includes(path);
+      if (status === "enabled" || isWorthTrying) return yield* newTarget(path);
     }
     return undefined;
   });
 
+  /** What the developer tools said less than `maxAgeMillis` ago is not asked again. */
   return Effect.fnUntraced(function* (
     isServerMute: boolean,
+    maxAgeMillis: number,
   ): Effect.fn.Return<Findings, never, FileSystem | ChildProcessSpawner> {
     const pinned = pinnedPath === undefined ? undefined : yield* realApp(pinnedPath);
     if (pinned !== undefined && held.length === 0 && !(yield* Developer.hasMcpbridge(pinned))) {
       return { targets: [], obstacle: States.noSuchApp(pinned) };
     }
-    const preferred = pinned ?? (yield* selected);
+    if (pinned === undefined && now() - selected.at >= maxAgeMillis) {
+      selected = { path: yield* selectedApp, at: now() };
+    }
+    const preferred = pinned ?? selected.path;
     const { servers, running } = yield* processesOf(pinned);
 
     // By their pids, so that a `ps` that fails ends no child.
@@ -120,8 +128,11 @@ export const make = Effect.fnUntraced(function* (pinnedPath: string | undefined)
       ...kept,
       ...launched.filter((xcode) => isNamed(xcode) || xcode.path === mutePath),
     ];
-    const apps = [...servers, ...launched].map(pathOf).concat(preferred ?? []);
-    const server = yield* findServer(apps, withOwnChild.map(pathOf));
+    const all = [...held.filter(isHeadless), ...servers, ...launched].map(pathOf);
+    const apps = [...new Set(all.concat(preferred ?? []))].filter((path) =>
+      withOwnChild.every((xcode) => xcode.path !== path),
+    );
+    const server = yield* findServer(apps, servers.map(pathOf), maxAgeMillis);
 
     // The server lists the windows of its own app.
     const added = yield* Effect.forEach(
@@ -131,10 +142,9 @@ export const make = Effect.fnUntraced(function* (pinnedPath: string | undefined)
     const rank = (target: Target) => (isNamed(target) ? 0 : target.path === preferred ? 1 : 2);
     held = [...added, ...kept].concat(server ?? []).sort((a, b) => rank(a) - rank(b));
 
-    const areTooOld = held.length === 0 && running.length > 0;
-    return {
-      targets: held,
-      obstacle: areTooOld ? States.noMcpbridge(running.map(pathOf)) : undefined,
-    };
+    if (held.length > 0) return { targets: held, obstacle: undefined };
+    const isUnknown = apps.some((path) => statuses.get(path)?.status === "unknown");
+    const tooOld = running.length > 0 ? States.noMcpbridge(running.map(pathOf)) : undefined;
+    return { targets: [], obstacle: isUnknown ? States.serverUnknown : tooOld };
   });
 });

@@ -44,8 +44,10 @@ export const ofTests: Judge = (content) => {
   return counts.passed || counts.expectedFailures ? undefined : "NoTestRan";
 };
 
+/** From 27.2, `errors` also tells of a preview that was rendered on another destination than the preferred one. */
 export const ofPreview: Judge = (content) => {
-  const { error, errors = [] } = Replies.preview(content);
+  const { error, errors = [], snapshot } = Replies.preview(content);
+  if (snapshot !== undefined) return undefined;
   return error !== undefined || errors.length > 0 ? "RunFailed" : undefined;
 };
 

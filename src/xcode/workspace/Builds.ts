@@ -70,6 +70,19 @@ export const run: Run = Effect.fnUntraced(function* (call, open) {
   return yield* Requests.toItsEnd(call, yield* callTimeout, (sent) => sendAndRecord(sent, open));
 });
 
+const isLoadingPackages = (reply: JsonRpc.Reply) => {
+  const content = contentOf(reply);
+  const error = errorOf(reply) ?? content.get("errors") ?? content.get("error") ?? "";
+  return Replies.errors.packagesLoading.test(error);
+};
+
+/** For a preview or a snippet, which Xcode declines until a project that was just opened has loaded its packages. */
+export const runOnceLoaded: Run = (call, open) =>
+  Effect.repeat(run(call, open), {
+    schedule: Schedule.spaced("3 seconds").pipe(Schedule.upTo({ times: 40 })),
+    while: isLoadingPackages,
+  });
+
 /** A cancellation is passed on, in case Xcode honours it. The log tells whether it did. */
 export const runCancellable: Run = (call, open) => {
   if (!Requests.offers(open, Replies.getBuildLog)) return run(call, open);

@@ -196,7 +196,12 @@ const make = Effect.gen(function* () {
     current,
     /** The same, after waiting for any Xcode that cannot be asked yet and may have this path open. */
     currentFor: (path: string) =>
-      bridges.all().length === 1 ? current : Effect.andThen(awaitPossibleOwners(path), current),
+      bridges.lookAgain.pipe(
+        Effect.andThen(() =>
+          bridges.all().length === 1 ? Effect.void : awaitPossibleOwners(path),
+        ),
+        Effect.andThen(current),
+      ),
     /** Whether its own Xcode still lists the workspace under that identifier. */
     confirm: ({ bridge, identifier, path, childPid }: Listed, maxAgeMillis: number) =>
       childPid === undefined

@@ -299,6 +299,25 @@ export const listSchemes = ifSwitchable((...args) =>
   ),
 );
 
+const readInTurn: Run = Effect.fnUntraced(function* (call, open) {
+  yield* open.workspace.turn.take(call);
+  yield* Builds.awaitUnfinished(call, open);
+  return yield* restoreAndRun(Requests.send)(call, open, yield* choicesOf(call, open.path));
+});
+
+/** Xcode takes a missing `bundle_id` from its scheme, and a missing `platform` from its destination. */
+export const ofSelectedApp = ifSwitchable(
+  Effect.fnUntraced(function* (call, open, choices) {
+    const isComplete = textArgument(call, "bundle_id") && textArgument(call, "platform");
+    const showsOwed = () => !choices.selection && !open.record.get().selection;
+    if (isComplete || showsOwed()) {
+      const reply = yield* Requests.send(call, open);
+      if (isComplete || showsOwed()) return reply;
+    }
+    return yield* readInTurn(call, open);
+  }),
+);
+
 /** Xcode makes these lists for its active scheme alone. One that `show` cannot make the agent's own waits for a turn. */
 const listOfScheme = (
   show: (listed: Effect.Success<ReturnType<typeof sendList>>) => JsonRpc.Reply | undefined,
@@ -311,9 +330,7 @@ const listOfScheme = (
         const shown = listed.owed?.scheme === listed.scheme ? show(listed) : undefined;
         if (shown !== undefined) return shown;
       }
-      yield* open.workspace.turn.take(call);
-      yield* Builds.awaitUnfinished(call, open);
-      return yield* restoreAndRun(Requests.send)(call, open, yield* choicesOf(call, open.path));
+      return yield* readInTurn(call, open);
     }),
   );
 
