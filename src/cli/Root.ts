@@ -15,7 +15,7 @@ import { serveFlags } from "./Flags.ts";
 import { install, restart, start, stop, uninstall } from "./LifecycleCommands.ts";
 import { logs } from "./LogsCommand.ts";
 import { stdio } from "./StdioCommand.ts";
-import { call, tools } from "./ToolCommands.ts";
+import { call, tools, which } from "./ToolCommands.ts";
 
 const loadService = Effect.promise(() => import("./Serve.ts"));
 
@@ -40,6 +40,7 @@ const root = Command.make(Product.name, serveFlags, (settings) =>
     doctor,
     tools,
     call,
+    which,
     stdio,
   ]),
 );

@@ -1,4 +1,4 @@
-/** `tools` and `call`. */
+/** `tools`, `call` and `which`. */
 import * as Effect from "effect/Effect";
 import * as Argument from "effect/cli/Argument";
 import * as Command from "effect/cli/Command";
@@ -45,3 +45,16 @@ export const call = Command.make("call", callFlags, (flags) =>
     },
   ]),
 );
+
+const whichFlags = {
+  json,
+  port,
+  server: server("The server to ask (default: the default server)"),
+};
+
+export const which = Command.make("which", whichFlags, (flags) =>
+  Effect.promise(() => import("../ops/shell/Which.ts")).pipe(
+    Effect.flatMap((Which) => Which.show(flags)),
+    printErrorAsJson(flags.json),
+  ),
+).pipe(Command.withDescription("Print which project a call from this folder would reach, and why"));

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect";
 import type * as Redacted from "effect/Redacted";
 import type * as Scope from "effect/Scope";
-import type { Process } from "../platform/Process.ts";
+import type { Identity, Process } from "../platform/Process.ts";
 import type { ClientCapability } from "../protocol/ClientCapabilities.ts";
 import type * as Json from "../protocol/Json.ts";
 import type * as JsonRpc from "../protocol/JsonRpc.ts";
@@ -91,8 +91,9 @@ export interface Agent {
   readonly isOneShot: boolean;
   /** The folder that it was last seen to work in. */
   readonly folder: string | undefined;
-  /** Where it works now, most likely first: what the call declares, its roots, or its process's folder. */
-  readonly findFolders: (call: Call) => Effect.Effect<ReadonlyArray<string>>;
+  readonly findFolders: (call: Call) => Effect.Effect<Whereabouts>;
+  /** Its process, and for a command or a `stdio` adapter those that started it. Undefined when that is unknown. */
+  readonly processes: Effect.Effect<ReadonlyArray<Identity> | undefined>;
   /** Learns its process and folder if they are still unknown. No call has to wait for this. */
   readonly locate: (call: Call) => Effect.Effect<void>;
   /** False for as long as its process is unknown. */
@@ -101,4 +102,11 @@ export interface Agent {
   readonly isGone: () => boolean;
   /** Holds what belongs to the agent, and closes within a second of its going. */
   readonly scope: Effect.Effect<Scope.Scope>;
+}
+
+export interface Whereabouts {
+  /** Most likely first: what the call declares, the roots, or the process's folder. Empty when that is unknown. */
+  readonly folders: ReadonlyArray<string>;
+  /** Given beside what the call declares, which it may narrow down. */
+  readonly processFolder?: string;
 }

@@ -118,6 +118,8 @@ export const ServerStatus = Schema.Struct({
   child: Schema.optional(ChildStatus),
   /** For a server of kind `xcode`, whose own state and child are those of its healthiest Xcode. */
   xcodes: Schema.optional(Schema.Array(XcodeStatus)),
+  /** The windows that the service opened and could not close, whose folders have gone. */
+  leftOpen: Schema.optional(Schema.Array(Schema.String)),
   restartCount: Schema.Number,
   restarts: Schema.Array(Schema.Struct({ at: Schema.Number, reason: Schema.String })),
   tools: Schema.Array(Schema.Struct({ name: Schema.String, description: Schema.String })),

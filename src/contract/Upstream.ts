@@ -11,7 +11,7 @@ import * as JsonRpc from "../protocol/JsonRpc.ts";
 import type { Call } from "./Call.ts";
 import type { CallError, RequestError } from "./CallError.ts";
 import type { State } from "./State.ts";
-import type { XcodeStatus } from "./Status.ts";
+import type { ServerStatus, XcodeStatus } from "./Status.ts";
 
 export interface Upstream {
   /** The result of `initialize`, once one is known. */
@@ -68,5 +68,6 @@ export interface Health {
   readonly restartCount: number;
   /** The latest few, oldest first. */
   readonly restarts: ReadonlyArray<{ readonly at: number; readonly reason: string }>;
+  readonly leftOpen?: ServerStatus["leftOpen"];
   readonly xcodes?: ReadonlyArray<XcodeStatus>;
 }

@@ -1,53 +1,103 @@
 /** Another process on this machine: whether it still runs, and which folder it works in. */
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
+import * as Schedule from "effect/Schedule";
 import { readFileSync, readlinkSync } from "node:fs";
 import * as AwakeClock from "./AwakeClock.ts";
 import * as Lsof from "./Lsof.ts";
 import * as Program from "./Program.ts";
 
-export interface Process {
+export interface Identity {
+  readonly pid: number;
   /** The pid with the time of its start, so that it never names a later process. */
   readonly id: string;
+}
+
+export interface Process extends Identity {
+  /** Its parent, and so on. */
+  readonly ancestors: Effect.Effect<ReadonlyArray<Identity>>;
   readonly isAlive: () => boolean;
   readonly folder: Effect.Effect<string | undefined>;
 }
 
 const orUndefined = <A>(read: () => A) => Result.getOrUndefined(Result.try(read));
 
+interface Row extends Identity {
+  readonly parentPid: number;
+}
+
+const maxAncestors = 16;
+
+const ancestorsOf = (child: Row, rowOf: (pid: number) => Row | undefined) => {
+  const ancestors: Array<Identity> = [];
+  for (
+    let row = rowOf(child.parentPid);
+    row && ancestors.length < maxAncestors;
+    row = rowOf(row.parentPid)
+  ) {
+    ancestors.push(row);
+  }
+  return ancestors;
+};
+
 /** Undefined for a process that has ended, even if its parent has yet to reap it. */
-const startTick = (pid: number) => {
-  const stat = orUndefined(() => readFileSync(`/proc/${pid}/stat`, "latin1")) ?? "";
-  const [state, ...fields] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  return state === "Z" ? undefined : fields[18];
+const kernelRow = (pid: number): Row | undefined => {
+  const stat = orUndefined(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
+  const [state, parent, ...fields] = stat?.slice(stat.lastIndexOf(")") + 2).split(" ") ?? [];
+  if (state === undefined || state === "Z") return undefined;
+  return { pid, id: `${pid} ${fields[17]}`, parentPid: Number(parent) };
 };
 
 /** Reading `/proc` never waits for a disk, so it is done on the spot and nothing is cached. */
 export const fromKernel = (pid: number): Effect.Effect<Process | undefined> =>
   Effect.sync(() => {
-    const started = startTick(pid);
-    if (started === undefined) return undefined;
+    const row = kernelRow(pid);
+    if (row === undefined) return undefined;
     return {
-      id: `${pid} ${started}`,
-      isAlive: () => startTick(pid) === started,
+      ...row,
+      ancestors: Effect.sync(() => ancestorsOf(row, kernelRow)),
+      isAlive: () => kernelRow(pid)?.id === row.id,
       folder: Effect.sync(() => orUndefined(() => readlinkSync(`/proc/${pid}/cwd`))),
     };
   });
 
 export const fromPrograms = Effect.fnUntraced(function* (pid: number) {
-  // `ps` prints local time, and a Mac that travels changes its zone.
-  const { stdout } = yield* Program.output("ps", ["-o", "lstart=", "-p", String(pid)], {
-    TZ: "UTC0",
+  const isAlive = () => orUndefined(() => process.kill(pid, 0)) === true;
+  /** A program that fails once must not pass for the process having no folder, or being nobody. */
+  const tryThrice = <A, R>(look: Effect.Effect<A | undefined, never, R>) =>
+    Effect.repeat(look, {
+      while: (found) => found === undefined && isAlive(),
+      times: 2,
+      schedule: Schedule.spaced("200 millis"),
+    });
+
+  const readTable = Effect.gen(function* () {
+    const columns = ["pid=", "ppid=", "lstart="].flatMap((column) => ["-o", column]);
+    // `ps` prints local time, and a Mac that travels changes its zone.
+    const { stdout } = yield* Program.output("ps", ["-A", ...columns], { TZ: "UTC0" });
+    const rows = new Map<number, Row>();
+    for (const [, own, parent, started] of stdout.matchAll(/^ *(\d+) +(\d+) +(.*\S)/gm)) {
+      rows.set(Number(own), {
+        pid: Number(own),
+        id: `${own} ${started}`,
+        parentPid: Number(parent),
+      });
+    }
+    return rows.has(pid) ? rows : undefined;
   });
-  if (stdout.trim() === "") return undefined;
+  const rows = yield* tryThrice(readTable);
+  const row = rows?.get(pid);
+  if (rows === undefined || row === undefined) return undefined;
 
   const folder = Lsof.run("-a", "-p", String(pid), "-d", "cwd", "-Fn").pipe(
     Effect.map(({ stdout }) => /^n(\/.*)$/m.exec(stdout)?.[1]),
     Effect.map((name) => name && Lsof.unescape(name)),
+    tryThrice,
   );
   return {
-    id: `${pid} ${stdout.trim()}`,
-    isAlive: () => orUndefined(() => process.kill(pid, 0)) === true,
+    ...row,
+    ancestors: Effect.succeed(ancestorsOf(row, (parent) => rows.get(parent))),
+    isAlive,
     // Shorter than a model takes to make its next call, so a change of folder is seen by then.
     folder: yield* AwakeClock.cached(
       Effect.provide(folder, yield* Effect.context<Effect.Services<typeof folder>>()),

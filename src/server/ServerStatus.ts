@@ -45,7 +45,7 @@ export const make = Effect.gen(function* () {
   };
 
   const status: Reporter = (now) => {
-    const { state, stateSince, child, restartCount, restarts, xcodes } = upstream.health();
+    const { state, stateSince, ...health } = upstream.health();
     const active = [...calls.active.values()];
     const clients = [...sessions.all(), ...guests.present(now)].sort(
       (a, b) => b.lastSeenAt - a.lastSeenAt,
@@ -56,10 +56,7 @@ export const make = Effect.gen(function* () {
       kind: spec.source.kind,
       serverName: Mcp.serverName(upstream.handshake()),
       state: { name: state.name, cause: state.cause, nextStep: state.nextStep, since: stateSince },
-      child,
-      xcodes,
-      restartCount,
-      restarts,
+      ...health,
       tools: describeTools(upstream.tools()),
       clientCount: clients.length,
       clients: clients.slice(0, listedAtMost).map(describeClient),

@@ -10,9 +10,18 @@ type Paths = ReadonlyArray<string>;
 
 export type Reason =
   | { readonly _tag: "NoProject"; readonly folder: string | undefined; readonly open: Paths }
-  | { readonly _tag: "OtherWorktree"; readonly folder: string; readonly project: string }
   | { readonly _tag: "SeveralProjects"; readonly folder: string; readonly projects: Paths }
-  | { readonly _tag: "NestedWorkspace"; readonly folder: string; readonly projects: Paths }
+  | { readonly _tag: "NoCheckout"; readonly folder: string; readonly projects: Paths }
+  | { readonly _tag: "NotGenerated"; readonly folder: string; readonly command: string }
+  | { readonly _tag: "SearchIncomplete"; readonly folder: string }
+  | { readonly _tag: "Unreadable"; readonly path: string; readonly error: unknown }
+  | {
+      readonly _tag: "BadProjectFile";
+      readonly file: string;
+      readonly line: number;
+      readonly cause: string;
+    }
+  | { readonly _tag: "Subagent"; readonly projects: Paths }
   | { readonly _tag: "UnknownWorkspace"; readonly named: string; readonly open: Paths }
   | { readonly _tag: "NoLongerOpen"; readonly path: string; readonly open: Paths }
   | { readonly _tag: "SeveralXcodes"; readonly named: string; readonly choices: Paths }
@@ -29,9 +38,14 @@ export type Reason =
   | { readonly _tag: "RecordDamaged"; readonly named: string }
   | { readonly _tag: "BadArguments"; readonly faults: ReadonlyArray<string> }
   | { readonly _tag: "PathOnDisk"; readonly path: string; readonly alike: Paths }
-  | { readonly _tag: "Outdated" };
+  | { readonly _tag: "Outdated" | "UnknownCaller" };
 
-const bullets = (items: Paths) => items.map((item) => `\n* ${item}`).join("");
+const maxListed = 50;
+
+const bullets = (items: Paths) => {
+  const more = items.length > maxListed ? [`and ${items.length - maxListed} more`] : [];
+  return [...items.slice(0, maxListed), ...more].map((item) => `\n* ${item}`).join("");
+};
 
 const passOne = (argument: string, paths: Paths) =>
   `Pass one of these as the ${argument}:${bullets(paths)}`;
@@ -44,9 +58,14 @@ const passPath = (argument: string, open: Paths) =>
 // prettier-ignore
 const describe = (argument: string) => Match.typeTags<Reason, string>()({
   NoProject: ({ folder, open }) => `${folder ? `There is no Xcode project in ${folder}` : "The service cannot tell which folder you work in"}, so the call has to name its workspace. ${passPath(argument, open)}`,
-  OtherWorktree: ({ folder, project }) => `There is no Xcode project in ${folder}, and the one that is open belongs to another worktree. If your project is generated, generate it first. Otherwise pass its path as the ${argument}. This is open:${bullets([project])}`,
   SeveralProjects: ({ folder, projects }) => `${folder} has several projects. ${passOne(argument, projects)}`,
-  NestedWorkspace: ({ folder, projects }) => `This tool changes files, and more than one open workspace belongs to ${folder}, so the call has to name its own. ${passOne(argument, projects)}`,
+  NoCheckout: ({ folder, projects }) => `${folder} is in no git checkout and no project, so the call has to name its workspace. Pass your project's path as the ${argument}.${projects.length > 0 ? ` These lie below that folder:${bullets(projects)}` : ""}`,
+  NotGenerated: ({ folder, command }) => `The Xcode project in ${folder} has not been generated yet. Run ${command} there, then try again.`,
+  SearchIncomplete: ({ folder }) => `No Xcode project was found in ${folder}, but it has folders that cannot be read, or too many to search. Pass your project's path as the ${argument}.`,
+  Unreadable: ({ path, error }) => `The service cannot read ${path}, so it cannot tell which project is yours: ${SystemError.explain(error, "Check its permissions, and that node may read it under System Settings > Privacy & Security > Files & Folders.")}`,
+  BadProjectFile: ({ file, line, cause }) => `${file}, line ${line}: ${cause}. Correct the file, then try again.`,
+  Subagent: ({ projects }) => `A subagent may be at work in another worktree, and its calls look like its parent's. So a call that builds or changes anything has to name its own workspace, by its absolute path. ${passOne(argument, projects)}`,
+  UnknownCaller: () => "The service cannot tell which process this call comes from, so a switch would hold for every agent. Use a client with a session, or `xcode-mcp-bridge stdio`.",
   UnknownWorkspace: ({ named, open }) => `'${named.slice(0, 1_000)}' is neither the identifier of an open workspace nor a path in a project. ${passPath(argument, open)}`,
   NoLongerOpen: ({ path, open }) => `That is ${path}, which is not open now. ${passPath(argument, open)}`,
   SeveralXcodes: ({ named, choices }) => `${named} is open in more than one Xcode. Close it in all but one, or pass one of these identifiers:${bullets(choices)}`,

@@ -28,6 +28,7 @@ import * as Verdict from "./results/Verdict.ts";
 import { type Services, type ToolCall, workspaceArgumentOf } from "./ToolCall.ts";
 import * as Tools from "./Tools.ts";
 import * as Builds from "./workspace/Builds.ts";
+import * as Leftovers from "./workspace/Leftovers.ts";
 import * as Listings from "./workspace/Listings.ts";
 import * as NavigatorPaths from "./workspace/NavigatorPaths.ts";
 import * as OwnSelection from "./workspace/OwnSelection.ts";
@@ -42,6 +43,7 @@ const make = Effect.gen(function* () {
   const bridges = yield* Bridges;
   const workspaces = yield* Workspace.Workspaces;
   const shorten = yield* Shorten.make;
+  const leftOpen = yield* Leftovers.sweep;
   const locks = new WeakMap<ClientInfo, Semaphore.Semaphore>();
 
   /** One at a time for each client, so that its switch and the build after it join their queue in that order. */
@@ -128,6 +130,7 @@ const make = Effect.gen(function* () {
     handshake: () => handshake(bridges.handshake()),
     tools: () => tools(bridges.tools()),
     statusTool: () => Definitions.statusTool,
+    health: () => ({ ...bridges.health(), leftOpen: leftOpen() }),
     request,
   });
 });

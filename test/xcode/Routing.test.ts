@@ -302,7 +302,7 @@ describe("finding the folder's project", () => {
     const agent = await agentIn(folderOf(cart));
     expect(textOf(await agent.call("BuildProject"))).toMatch(/could not open it.*filters deny/);
 
-    subfolder(folderOf(cart), "Other.xcodeproj");
+    simulator.addProject(folderOf(cart), { name: "Other", git: "none" });
     expect(textOf(await agent.call("BuildProject"))).toMatch(/several projects[^]*Other.xcodeproj/);
     const typo = { workspaceIdentifier: join(folderOf(cart), "Shpo.xcodeproj") };
     expect(textOf(await agent.call("BuildProject", typo))).toMatch(/neither the identifier/);
@@ -315,11 +315,12 @@ describe("finding the folder's project", () => {
     const { simulator, cart, agentIn } = await serveWorktrees({}, { windows: ["login"] });
     rmSync(cart.path, { recursive: true });
     const refusal = await (await agentIn(folderOf(cart))).call("XcodeWrite", write);
-    expect(textOf(refusal)).toMatch(/no Xcode project in.*another worktree/);
+    expect(textOf(refusal)).toMatch(/no Xcode project in.*shop-cart/);
 
     const otherRepository = dirname(subfolder(scratchFolder(), ".git"));
-    await (await agentIn(otherRepository)).call("XcodeWrite", write);
-    expect(simulator.calls("XcodeWrite")).toHaveLength(1);
+    const elsewhere = await (await agentIn(otherRepository)).call("XcodeWrite", write);
+    expect(textOf(elsewhere)).toMatch(/no Xcode project in/);
+    expect(simulator.calls("XcodeWrite")).toEqual([]);
   });
 
   it("finds its own project deep down, in place of the only open one", async () => {
@@ -343,7 +344,7 @@ describe("finding the folder's project", () => {
     // The subagent would mean a relative path from its own folder, which the service cannot see.
     for (const workspaceIdentifier of [undefined, ".", "Shop.xcodeproj"]) {
       expect(textOf(await parent.call("XcodeWrite", { ...write, workspaceIdentifier }))).toMatch(
-        /changes files[^]*worktrees\/fix/,
+        /subagent[^]*worktrees\/fix/,
       );
     }
     const removed = { workspaceIdentifier: join(folderOf(nested), "../release-1.2") };

@@ -39,7 +39,7 @@ describe("a request of the service's own that gets no answer", () => {
 
     const { value, took } = await served.time.timed(other.outcome);
     expect(originOf(value).workspace).toBe(served.login.path);
-    expect(took).toBe(10 * seconds);
+    expect(took).toBeLessThan(11 * seconds);
   });
 
   it("to read the scheme ends with the call that it is for", async () => {

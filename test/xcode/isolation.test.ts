@@ -16,8 +16,8 @@ const schemes = {
 };
 
 /** The model: an Xcode of the agent's own. */
-function ownXcode(isHeadless: boolean) {
-  const own = { scheme: "Shop", destination: phones[Number(isHeadless)], testPlans: {} };
+function ownXcode() {
+  const own = { scheme: "Shop", destination: phones[0], testPlans: {} };
   return {
     owed: () => ({
       scheme: own.scheme,
@@ -80,7 +80,7 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
         project,
         client,
         names,
-        model: ownXcode(list === "server" && project === search),
+        model: ownXcode(),
         call: undefined,
       };
     }

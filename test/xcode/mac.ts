@@ -32,6 +32,7 @@ export async function makeMac(options: SimulatorOptions = {}) {
     psFails: false,
     /** How many more runs of `mcp-server status` never end. */
     stalls: 0,
+    allowsAutomation: true,
     /** Simulator options for the bridges that have no `MCP_XCODE_PID`. */
     unpinned: {},
   };
@@ -73,6 +74,11 @@ export async function makeMac(options: SimulatorOptions = {}) {
       program.stderr.write(stderr);
       program.exit({ code });
       return program;
+    },
+    osascript: ([, , app, path]) => {
+      if (!settings.allowsAutomation) return printing("", 1);
+      [...xcodes.values()].find((xcode) => xcode.path === app).user.closeWindow(path);
+      return printing("");
     },
     xcrun: (_args, { DEVELOPER_DIR = settings.selected }) =>
       settings.headless === undefined || !hasServer(mcpbridgeOf(appOf(DEVELOPER_DIR)))
@@ -117,6 +123,7 @@ export async function makeMac(options: SimulatorOptions = {}) {
     xcodes.set(pid, { path, launchedAt: time.now() - age });
     const profile = optionsByBridge.get(mcpbridgeOf(path))?.profile;
     const user = simulator.launchXcode({ pid, app: path, profile, windows });
+    xcodes.get(pid).user = user;
     function quit() {
       xcodes.delete(pid);
       simulator.quitXcode(pid);

@@ -156,5 +156,11 @@ export const run = Effect.fnUntraced(function* (
     ],
     { concurrency: "unbounded" },
   );
-  return [health, ...handshakes];
+  const leftOpen = (server.leftOpen ?? []).map((path) =>
+    Check.named(`${name} windows`).warn(
+      `The service opened ${path}, whose folder has gone, and could not close it.`,
+      "Close that window. To let the service do so, allow node to control Xcode under System Settings > Privacy & Security > Automation.",
+    ),
+  );
+  return [health, ...handshakes, ...leftOpen];
 });

@@ -50,7 +50,7 @@ interface CallFlags extends Flags {
   readonly words: ReadonlyArray<string>;
 }
 
-const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
+export const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
   const service = yield* ServiceApi.find(port);
   const base = service.origin + (server === undefined ? "" : `/${encodeURIComponent(server)}`);
   const headers = {

@@ -4,7 +4,7 @@ import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
 import { createHash, randomUUID } from "node:crypto";
 import { basename } from "node:path";
-import type { Agent, Call } from "../../contract/Call.ts";
+import type { Agent, Call, Whereabouts } from "../../contract/Call.ts";
 import type { Process } from "../../platform/Process.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
 import type { Client } from "./Client.ts";
@@ -97,22 +97,37 @@ const makeAgent = (parent: Scope.Scope, names: AgentNames, origin: Origin): Agen
         : Effect.all([findProcess, findFolders(call)], { concurrency: 2, discard: true });
     });
 
-  const listFolders = Effect.fnUntraced(function* ({ params, caller }: Call) {
+  const ownFolder = Effect.gen(function* () {
+    return session?.adapter?.folder || (yield* (yield* findProcess)?.folder ?? Effect.undefined);
+  });
+
+  const listFolders = Effect.fnUntraced(function* ({
+    params,
+    caller,
+  }: Call): Effect.fn.Return<Whereabouts> {
     const declared = Folders.declaredIn(params);
-    if (declared.length > 0) return declared;
+    if (declared.length > 0) {
+      const processFolder = yield* ownFolder;
+      const isUnreadable = processFolder === undefined && process !== undefined;
+      return { folders: isUnreadable ? [] : declared, processFolder };
+    }
     const roots = session && caller?.listRoots ? yield* session.roots.get(caller.listRoots) : [];
-    if (roots.length > 0) return roots;
-    const own =
-      session?.adapter?.folder || (yield* (yield* findProcess)?.folder ?? Effect.undefined);
-    return own === undefined ? [] : [own];
+    if (roots.length > 0) return { folders: roots };
+    const own = yield* ownFolder;
+    return { folders: own === undefined ? [] : [own] };
   });
 
   const findFolders = (call: Call) =>
-    Effect.map(listFolders(call), (folders) => {
+    Effect.map(listFolders(call), (found) => {
       hasLooked = true;
-      folder = folders[0];
-      return folders;
+      folder = found.folders[0];
+      return found;
     });
+
+  const processes = Effect.gen(function* () {
+    const own = yield* findProcess;
+    return own && [own, ...(origin.isOneShot || session?.adapter ? yield* own.ancestors : [])];
+  });
 
   const isGone = () => {
     if (session === undefined) return !process?.isAlive();
@@ -148,6 +163,7 @@ const makeAgent = (parent: Scope.Scope, names: AgentNames, origin: Origin): Agen
       return folder;
     },
     findFolders,
+    processes,
     locate,
     hasProcessEnded,
     isGone,

@@ -1,5 +1,7 @@
 /** Decides which project a call is for, from the identifier or path that it names, or from its agent's folder. */
 import * as Effect from "effect/Effect";
+import { homedir } from "node:os";
+import { isAbsolute, join, relative, resolve } from "node:path";
 import type { Agent } from "../../contract/Call.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
 import * as Json from "../../protocol/Json.ts";
@@ -8,37 +10,130 @@ import { Bridges } from "../discovery/Bridges.ts";
 import * as Replies from "../Replies.ts";
 import { type Outcome, type ToolCall, workspaceArguments } from "../ToolCall.ts";
 import * as Identifiers from "../workspace/Identifiers.ts";
-import { Listings, pathsOf } from "../workspace/Listings.ts";
+import { type List, Listings, pathsOf } from "../workspace/Listings.ts";
 import type { Project } from "../workspace/Workspace.ts";
-import * as ByPath from "./ByPath.ts";
+import { WorkspaceError } from "../WorkspaceError.ts";
+import { folderOf, isBundle } from "./Candidates.ts";
+import * as Checkout from "./Checkout.ts";
+import * as Disk from "./Disk.ts";
+import * as Finding from "./Finding.ts";
 
 /** A read may go by what was true this long ago. Anything else goes by a new list. */
 const readMaxAgeMillis = 1_000;
 
-/** Spares a run of reads from searching the disk for each one. */
-const lastFound = new WeakMap<Agent, { folders: string; at: number; path: string }>();
+/** Spares a run of reads from going to the disk for each one. */
+const lastFound = new WeakMap<Agent, { folders: string; at: number; project: Project }>();
 
-const openPaths = ({ traits }: ToolCall) =>
-  Listings.use(({ recent }) => Effect.map(recent(traits.reads ? readMaxAgeMillis : 0), pathsOf));
+const listFor = ({ traits }: ToolCall) =>
+  Listings.use(({ recent }) => recent(traits.reads ? readMaxAgeMillis : 0));
+
+const rootOf = (path: string) =>
+  Effect.map(Checkout.of(folderOf(path)), (checkout) => checkout?.root);
+
+/** Codex declares its worktree's root even when it works in a subfolder, and under `--cd` its process is elsewhere. */
+const foldersOf = Effect.fnUntraced(function* (agent: Agent, call: ToolCall) {
+  const { folders, processFolder } = yield* agent.findFolders(call);
+  const [declared] = folders;
+  if (declared === undefined || processFolder === undefined) return folders;
+  const root = yield* Disk.realPath(declared);
+  const isWithin =
+    root !== undefined &&
+    Disk.isInside(processFolder, root) &&
+    (yield* rootOf(processFolder)) === (yield* rootOf(root));
+  return isWithin ? [processFolder] : folders;
+});
+
+/** A subagent in another worktree calls through its parent's process, so its call would go to its parent's project. */
+const refuseIfSubagent = Effect.fnUntraced(function* (
+  { caller, traits }: ToolCall,
+  { path, checkout }: Finding.Found,
+  open: List,
+) {
+  const agent = yield* caller.agent;
+  if (checkout === undefined || agent.isOneShot || !(traits.changesFiles || traits.takesTurn)) {
+    return;
+  }
+  const locked = (yield* Checkout.lockedByClaude(checkout)).filter(
+    ({ root }) => root !== checkout.root,
+  );
+  const pids = locked.length > 0 ? (yield* agent.processes)?.map(({ pid }) => pid) : [];
+  const subagents = locked.filter(
+    ({ pid, isSubagents }) => isSubagents && (pids?.includes(pid) ?? true),
+  );
+
+  // Other clients leave no lock. Their subagents show only as a workspace that is open in a nested checkout.
+  const nested: Array<string> = [];
+  for (const other of traits.changesFiles ? pathsOf(open) : []) {
+    if (!Disk.isInside(other, checkout.root) || (yield* Disk.stat(other)) === undefined) continue;
+    const root = yield* rootOf(other);
+    if (root !== checkout.root && locked.every((lock) => lock.root !== root)) nested.push(other);
+  }
+
+  const others = [
+    ...subagents.map(({ root }) => join(root, relative(checkout.root, path))),
+    ...nested,
+  ];
+  if (others.length > 0) {
+    return yield* new WorkspaceError({ _tag: "Subagent", projects: [path, ...others] });
+  }
+});
+
+/** The same project as the user has it open in the repository's own checkout, or else in any of its worktrees. */
+const originalOf = Effect.fnUntraced(function* ({ path, checkout }: Finding.Found, open: List) {
+  if (!checkout?.isWorktree || open.some((each) => each.path === path)) return undefined;
+  const twins = [];
+  for (const listed of open.filter((each) =>
+    each.path.endsWith(path.slice(checkout.root.length)),
+  )) {
+    const its = yield* Effect.orElseSucceed(Checkout.of(folderOf(listed.path)), () => undefined);
+    const isTwin =
+      its?.repository === checkout.repository &&
+      relative(its.root, listed.path) === relative(checkout.root, path);
+    if (isTwin) twins.push({ listed, rank: 2 * Number(its.isWorktree) + Number(!listed.isWindow) });
+  }
+  return twins.sort((a, b) => a.rank - b.rank)[0]?.listed;
+});
+
+const toProject = Effect.fnUntraced(function* (found: Finding.Found, open: List) {
+  const { path, file } = found;
+  const { workspace = path, ...configured } = file ?? {};
+  const start = { ...(workspace === path && configured), original: yield* originalOf(found, open) };
+  const project: Project = { path, start };
+  return project;
+});
 
 const byPath = Effect.fnUntraced(function* (call: ToolCall, named: string) {
-  const open = yield* openPaths(call);
-  if (!ByPath.isRelative(named)) return yield* ByPath.ofAbsolutePath(named, open);
-  const folders = yield* (yield* call.caller.agent).findFolders(call);
-  return yield* ByPath.ofRelativePath(named, folders, open, call.traits);
+  const open = yield* listFor(call);
+  const given = named.replace(/^~(?=\/|$)/, homedir);
+  const [folder] = isAbsolute(given) ? ["/"] : yield* foldersOf(yield* call.caller.agent, call);
+  const found =
+    folder === undefined ? undefined : yield* Finding.forPath(resolve(folder, given), open);
+  if (found === undefined) {
+    return yield* new WorkspaceError({ _tag: "UnknownWorkspace", named, open: pathsOf(open) });
+  }
+  if (!isAbsolute(given) && folder !== undefined) {
+    // A subagent would mean a relative path from its own folder, which the service cannot see.
+    const checkout = yield* Checkout.of((yield* Disk.realPath(folder)) ?? folder);
+    const isOwn = checkout?.root === (yield* rootOf(found.path));
+    if (isOwn) yield* refuseIfSubagent(call, { ...found, checkout }, open);
+  }
+  return { ...(yield* toProject(found, open)), named };
 });
 
 const byFolder = Effect.fnUntraced(function* (call: ToolCall) {
   const agent = yield* call.caller.agent;
-  const folders = yield* agent.findFolders(call);
+  const folders = yield* foldersOf(agent, call);
   const now = yield* AwakeClock.millis;
   const last = lastFound.get(agent);
   const isRecent = last?.folders === folders.join("\0") && now - last.at < readMaxAgeMillis;
-  if (call.traits.reads && isRecent) return last.path;
+  if (call.traits.reads && isRecent) return last.project;
 
-  const path = yield* ByPath.ofFolders(folders, yield* openPaths(call), call.traits);
-  lastFound.set(agent, { folders: folders.join("\0"), at: now, path });
-  return path;
+  const open = yield* listFor(call);
+  const found = yield* Finding.forFolders(folders, open);
+  yield* refuseIfSubagent(call, found, open);
+  const project = yield* toProject(found, open);
+  lastFound.set(agent, { folders: folders.join("\0"), at: now, project });
+  return project;
 });
 
 /** `argument` is the one by which the tool takes a workspace. */
@@ -59,8 +154,8 @@ export const of: (call: ToolCall, argument: string | undefined) => Outcome<Proje
     if (argument === undefined || !Replies.workspaceLists.some((name) => tools.has(name))) {
       return unlisted;
     }
-    if (named === undefined) return { path: yield* byFolder(call) };
-    if (ByPath.isPath(named)) return { path: yield* byPath(call, named), named };
+    if (named === undefined) return yield* byFolder(call);
+    if (/^[.~]|\//.test(named) || isBundle(named)) return yield* byPath(call, named);
     const learned = yield* Identifiers.resolve(call.caller, named);
     return learned === undefined ? unlisted : { path: learned.path, named, learned };
   });

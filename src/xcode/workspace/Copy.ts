@@ -19,12 +19,15 @@ import { WorkspaceError } from "../WorkspaceError.ts";
 import { type Listed, Listings } from "./Listings.ts";
 import { Records } from "./Records.ts";
 import * as Requests from "./Requests.ts";
+import * as Selection from "./Selection.ts";
 import * as Users from "./Users.ts";
 import type { Open, Owner } from "./Workspace.ts";
 
 export interface Copy {
   /** Opens a headless copy, or a window where Xcode has no tool for that. Callers share one attempt. */
-  readonly open: Requests.Exchange<Listed>;
+  readonly open: (start?: Selection.Start) => Requests.Exchange<Listed>;
+  /** Xcode lists a workspace before its start has been recorded. This waits for that. */
+  readonly started: Effect.Effect<unknown>;
   readonly users: Users.Users;
   /** Keeps the copy open until the scope closes, and then for as long as the caller's agent lasts. */
   readonly use: (caller: Caller, open: Open) => Effect.Effect<unknown, never, Scope.Scope>;
@@ -37,17 +40,23 @@ const listedWithinSeconds = 30;
 const cannotOpen = (path: string, cause: string) =>
   new WorkspaceError({ _tag: "CannotOpen", path, cause });
 
-/** `open -a` would launch an Xcode that is not running, so the app is taken from the running ones. */
-const openWindow = Effect.fnUntraced(function* (bridge: Bridge, path: string) {
-  const pid = String(bridge.app()?.pid ?? process.env.MCP_XCODE_PID);
+/** The running app that a bridge is connected to. Undefined when there is no telling. */
+export const appOf = Effect.fnUntraced(function* (bridge: Bridge) {
+  const app = bridge.app();
+  if (app?.pid !== undefined) return app.path;
   const running = (yield* runningXcodes).filter(({ isServer }) => !isServer);
-  const only = running.length === 1 && bridge.app() === undefined ? running[0] : undefined;
-  const app = running.find((each) => String(each.pid) === pid) ?? only;
+  const only = running.length === 1 && app === undefined ? running[0] : undefined;
+  return (running.find(({ pid }) => String(pid) === process.env.MCP_XCODE_PID) ?? only)?.path;
+});
+
+/** `open -a` would launch an Xcode that is not running. */
+const openWindow = Effect.fnUntraced(function* (bridge: Bridge, path: string) {
+  const app = yield* appOf(bridge);
   if (app === undefined) {
     return yield* cannotOpen(path, "It cannot tell which running Xcode it is connected to.");
   }
 
-  const { status, stderr } = yield* Program.output("open", ["-g", "-a", app.path, path]);
+  const { status, stderr } = yield* Program.output("open", ["-g", "-a", app, path]);
   if (status !== 0) return yield* cannotOpen(path, `\`open\` said: ${stderr.trim().slice(0, 300)}`);
 });
 
@@ -63,13 +72,16 @@ const openHeadless = Effect.fnUntraced(function* ({ upstream }: Bridge, path: st
   if (refusal !== undefined) return yield* cannotOpen(path, `Xcode said: ${refusal}`);
 });
 
-const chooseXcode = Effect.fnUntraced(function* (path: string) {
+const chooseXcode = Effect.fnUntraced(function* (path: string, original: Listed | undefined) {
   const { tool } = Replies.openWorkspace;
   if (matchesAny((yield* currentPolicy).denyTools)(tool)) {
     return yield* cannotOpen(path, `The tool filters deny ${tool}.`);
   }
   const usable = (yield* Bridges).all().filter(takesCalls);
-  const bridge = usable.find((each) => stateOf(each).name !== "unresponsive") ?? usable[0];
+  const bridge =
+    usable.find((each) => each === original?.bridge) ??
+    usable.find((each) => stateOf(each).name !== "unresponsive") ??
+    usable[0];
   return bridge ?? (yield* new WorkspaceError({ _tag: "Outdated" }));
 });
 
@@ -79,7 +91,7 @@ export const make = Effect.fnUntraced(function* (workspace: Owner) {
   const listings = yield* Listings;
   const records = yield* Records;
   let holds = 0;
-  let opening: Fiber.Fiber<Listed, Effect.Error<Copy["open"]>> | undefined;
+  let opening: Fiber.Fiber<Listed, Effect.Error<ReturnType<Copy["open"]>>> | undefined;
 
   const listed = Effect.map(listings.current, (all) => all.filter((each) => each.path === path));
 
@@ -102,11 +114,13 @@ export const make = Effect.fnUntraced(function* (workspace: Owner) {
   const acquire = Effect.sync(() => holds++);
   const hold = Effect.andThen(workspace.hold, Effect.acquireRelease(acquire, release));
 
-  const attempt = Effect.gen(function* () {
+  const attempt = Effect.fnUntraced(function* (start: Selection.Start) {
     yield* hold;
-    const bridge = yield* chooseXcode(path);
+    const bridge = yield* chooseXcode(path, start.original);
+    const originals = start.original && (yield* Selection.usersIn(start.original));
     yield* Effect.logInfo(`Opening ${path}.`);
-    if (bridge.upstream.tools().has(Replies.openWorkspace.tool)) {
+    const asCopy = bridge.upstream.tools().has(Replies.openWorkspace.tool);
+    if (asCopy) {
       yield* openHeadless(bridge, path);
       copy.closesIn = bridge;
     } else {
@@ -122,21 +136,33 @@ export const make = Effect.fnUntraced(function* (workspace: Owner) {
     if (open === undefined) {
       return yield* cannotOpen(path, `Xcode did not list it within ${listedWithinSeconds} s.`);
     }
-    if (!open.isWindow) {
-      yield* (yield* records.ofWorkspace(open)).update({ openedAs: open.identifier });
+    // A window that is listed after a copy was asked for is the user's.
+    if (open.isWindow !== asCopy) {
+      const opened = {
+        openedAs: open.identifier,
+        openedIn: open.bridge.app()?.pid,
+        isLeftOpen: undefined,
+      };
+      yield* (yield* records.ofWorkspace(open)).update(opened);
+      yield* Selection.startFrom(open, start, originals);
     }
     return open;
-  }).pipe(Effect.scoped);
+  }, Effect.scoped);
 
   const users = yield* Users.make(hold);
   const copy: Copy = {
     // Forked, so that it goes on whichever of its callers gives up.
-    open: Effect.gen(function* () {
+    open: Effect.fnUntraced(function* (start = {}) {
       if (opening === undefined || opening.pollUnsafe() !== undefined) {
-        opening = yield* Effect.forkIn(attempt, scope, { startImmediately: true });
+        opening = yield* Effect.forkIn(attempt(start), scope, { startImmediately: true });
       }
       return yield* Fiber.join(opening);
     }),
+    started: Effect.suspend(() =>
+      opening && opening.pollUnsafe() === undefined
+        ? Effect.timeoutOption(Fiber.await(opening), "5 seconds")
+        : Effect.void,
+    ),
     users,
     use: (caller, { record, identifier, bridge }) => {
       // A copy that the service opened before it was restarted is still its own to close.

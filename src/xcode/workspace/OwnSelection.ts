@@ -8,6 +8,7 @@ import { Bridges } from "../discovery/Bridges.ts";
 import * as Replies from "../Replies.ts";
 import { contentOf, errorOf, withFields, withNote } from "../results/Content.ts";
 import { argumentOf, type Outcome, type Run, type ToolCall } from "../ToolCall.ts";
+import { WorkspaceError } from "../WorkspaceError.ts";
 import * as Builds from "./Builds.ts";
 import * as Identifiers from "./Identifiers.ts";
 import { Listings, patience, reportRoute } from "./Listings.ts";
@@ -23,22 +24,48 @@ const encoded = (text: string | undefined) => (text === undefined ? text : Json.
 const report = (call: ToolCall, { scheme, destination }: Pair) =>
   call.report?.({ _tag: "Routed", route: { scheme, destination } });
 
-/** What the caller has switched to in this workspace. With no `selection`, it follows the user. */
-const choicesOf = Effect.fnUntraced(function* ({ caller }: ToolCall, path: string) {
+/**
+ * What the caller has switched to in this workspace. With no `selection`, it follows the user.
+ * A command's switch is the user's, and is also kept for each process above it, so that the script that ran it keeps it.
+ */
+const choicesOf = Effect.fnUntraced(function* ({ caller }: ToolCall, path: string, open?: Open) {
   const agent = yield* caller.agent;
   const record = yield* (yield* Records).ofAgent(agent);
-  const { selection, testPlans = [] } =
-    record.get().choices.find((each) => each.path === path) ?? {};
+  const processes = agent.isOneShot ? yield* agent.processes : undefined;
+
+  const ofScripts = () => open?.record.get().scripts?.choices ?? [];
+  const own = () =>
+    processes === undefined
+      ? record.get().choices.find((each) => each.path === path)
+      : processes.flatMap(({ id }) => ofScripts().filter(({ process }) => process === id))[0];
 
   const choose = (selection: Pair, testPlan?: string) => {
-    if (agent.isOneShot) return Effect.void;
     const { scheme } = selection;
-    const plans = testPlan ? upsert(testPlans, "scheme", { scheme, testPlan }) : testPlans;
-    const choices = upsert(record.get().choices, "path", { path, selection, testPlans: plans });
-    return record.update({ choices });
+    const plans = own()?.testPlans ?? [];
+    const chosen = {
+      selection,
+      testPlans: testPlan ? upsert(plans, "scheme", { scheme, testPlan }) : plans,
+    };
+    const latest = open?.workspace.selection.users;
+    if (!processes || !latest) {
+      return record.update({ choices: upsert(record.get().choices, "path", { path, ...chosen }) });
+    }
+    let choices = ofScripts();
+    for (const { id } of processes) {
+      choices = upsert(choices, "process", { process: id, ...chosen });
+    }
+    return open.record.update({ scripts: { latest, choices } });
   };
-  const testPlanOf = (scheme: string) => testPlans.find((plan) => plan.scheme === scheme)?.testPlan;
-  return { agent, record, selection, testPlanOf, choose };
+
+  return {
+    agent,
+    record,
+    isUser: processes !== undefined,
+    selection: () => own()?.selection,
+    testPlanOf: (scheme: string) =>
+      own()?.testPlans.find((plan) => plan.scheme === scheme)?.testPlan,
+    choose,
+  };
 });
 type Choices = Effect.Success<ReturnType<typeof choicesOf>>;
 
@@ -48,7 +75,7 @@ export const reportExpected = (call: ToolCall, workspace: Workspace, { path }: P
     const listed = (yield* Listings).known().find((each) => each.path === path);
     if (listed === undefined) return;
     reportRoute(call, listed);
-    const expected = (yield* choicesOf(call, path)).selection ?? workspace.selection.users;
+    const expected = (yield* choicesOf(call, path)).selection() ?? workspace.selection.users;
     if (expected !== undefined) report(call, expected);
   }).pipe(Effect.ignore, Effect.forkScoped({ startImmediately: true }));
 
@@ -93,7 +120,7 @@ const ifSwitchable =
   (call, open) =>
     open.identifier === "" || !Requests.offers(open, Replies.listRunDestinations)
       ? otherwise(call, open)
-      : Effect.flatMap(choicesOf(call, open.path), (choices) =>
+      : Effect.flatMap(choicesOf(call, open.path, open), (choices) =>
           Effect.flatMap(work(call, open, choices), (reply) =>
             withRecordNotes(reply, open, choices),
           ),
@@ -130,7 +157,7 @@ const forThisCall = Effect.fnUntraced(function* (
 const restoreAndRun = (run: Run): Work =>
   Effect.fnUntraced(function* (call, open, choices) {
     const selection = yield* Selection.read(open);
-    const usual = choices.selection ?? selection.user();
+    const usual = choices.selection() ?? selection.user();
     if (usual !== undefined) {
       report(call, usual);
       yield* selection.restore(usual);
@@ -151,6 +178,10 @@ const restoreAndRun = (run: Run): Work =>
 /** Gives Xcode the agent's selection first, and names that in a build's result. */
 export const withSelection = (run: Run): Run => ifSwitchable(restoreAndRun(run), run);
 
+/** With neither a session nor a process, a caller's next request could not be told to be its own. */
+const requireIdentity = ({ agent, isUser }: Choices) =>
+  agent.isOneShot && !isUser ? new WorkspaceError({ _tag: "UnknownCaller" }) : Effect.void;
+
 const sendSwitch = Effect.fnUntraced(function* (call: ToolCall, open: Open) {
   return yield* Requests.toItsEnd(call, yield* patience, (sent) => Requests.send(sent, open));
 });
@@ -166,9 +197,10 @@ const switching = (
 ) =>
   ifSwitchable(
     Effect.fnUntraced(function* (call, open, choices) {
+      if (!call.traits.changesFiles) yield* requireIdentity(choices);
       const to = target(call);
       const selection = yield* Selection.read(open);
-      const owed = choices.selection ?? selection.user();
+      const owed = choices.selection() ?? selection.user();
       if (owed !== undefined) {
         // A switch is the way out when the agent's scheme or destination has gone, so that must not stop it.
         yield* Effect.catchIf(selection.restore(owed), Selection.isRefused, (error) =>
@@ -187,7 +219,7 @@ const switching = (
         );
       }
       const chosen = shown && outcome(shown, selection.active(), to);
-      yield* selection.endSwitch(chosen, choices.agent.isOneShot);
+      yield* selection.endSwitch(chosen, choices.isUser);
       if (chosen === undefined) return reply;
       report(call, chosen);
       yield* choices.choose(chosen);
@@ -220,8 +252,9 @@ export const newTarget = switching(
 
 export const switchTestPlan = ifSwitchable(
   Effect.fnUntraced(function* (call, open, choices) {
+    yield* requireIdentity(choices);
     const selection = yield* Selection.read(open);
-    const owed = choices.selection ?? selection.user();
+    const owed = choices.selection() ?? selection.user();
     if (owed === undefined) return yield* Requests.send(call, open);
     report(call, owed);
     yield* selection.restore(owed);
@@ -235,7 +268,7 @@ export const switchTestPlan = ifSwitchable(
       ? yield* askAfterwards(open, Replies.listTestPlans, reply)
       : said;
     const chosen = Selection.testPlanIn(listed) ?? said.activeTestPlanName;
-    yield* plan.endSwitch(chosen, choices.agent.isOneShot);
+    yield* plan.endSwitch(chosen, choices.isUser);
     if (chosen !== undefined) yield* choices.choose(owed, chosen);
     return reply;
   }),
@@ -282,11 +315,13 @@ const sendList = Effect.fnUntraced(function* (call: ToolCall, open: Open, choice
     after.selection === before.selection
       ? Selection.usersSelection(after, { scheme, destination })
       : (after.selection ?? before.selection)?.user;
+  const isSettled = after === before && after.selection?.switchingTo === undefined;
+  if (users && isSettled) yield* Selection.forgetScriptsUnless(open.record, users);
   const shownPlan = Selection.testPlanIn(said);
   const withPlan: Stored = Selection.keptTestPlan(after, scheme) ? after : before;
   const owedPlan =
     choices.testPlanOf(scheme) ?? Selection.usersTestPlan(withPlan, scheme, shownPlan);
-  return { reply, scheme, owed: choices.selection ?? users, shownPlan, owedPlan };
+  return { reply, scheme, owed: choices.selection() ?? users, shownPlan, owedPlan };
 });
 
 export const listSchemes = ifSwitchable((...args) =>
@@ -302,7 +337,7 @@ export const listSchemes = ifSwitchable((...args) =>
 const readInTurn: Run = Effect.fnUntraced(function* (call, open) {
   yield* open.workspace.turn.take(call);
   yield* Builds.awaitUnfinished(call, open);
-  return yield* restoreAndRun(Requests.send)(call, open, yield* choicesOf(call, open.path));
+  return yield* restoreAndRun(Requests.send)(call, open, yield* choicesOf(call, open.path, open));
 });
 
 /** Xcode takes a missing `bundle_id` from its scheme, and a missing `platform` from its destination. */
@@ -325,7 +360,7 @@ const listOfScheme = (
   ifSwitchable(
     Effect.fnUntraced(function* (call, open, choices) {
       const { applied, user } = open.record.get().selection ?? {};
-      if (applied === undefined || applied.scheme === (choices.selection ?? user)?.scheme) {
+      if (applied === undefined || applied.scheme === (choices.selection() ?? user)?.scheme) {
         const listed = yield* sendList(call, open, choices);
         const shown = listed.owed?.scheme === listed.scheme ? show(listed) : undefined;
         if (shown !== undefined) return shown;
@@ -374,7 +409,7 @@ export const open = Effect.fnUntraced(function* (call: ToolCall) {
 
   const stored = (yield* (yield* Records).ofWorkspace(copy)).get();
   const shown = { scheme, destination: said.activeRunDestination };
-  const owed = choices.selection ?? Selection.usersSelection(stored, shown);
+  const owed = choices.selection() ?? Selection.usersSelection(stored, shown);
   return withFields(reply, {
     activeScheme: Json.encode(owed.scheme),
     activeRunDestination: encoded(owed.destination),

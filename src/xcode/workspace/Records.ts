@@ -35,12 +35,10 @@ const LearnedIdentifier = Schema.Struct({
 export type LearnedIdentifier = typeof LearnedIdentifier.Type;
 
 /** What an agent has switched to in one workspace. Each scheme has a test plan of its own. */
-const Choice = Schema.Struct({
-  path: Schema.String,
+const Chosen = Schema.Struct({
   selection: Selection,
   testPlans: Schema.Array(Schema.Struct({ scheme: Schema.String, testPlan: Schema.String })),
 });
-export type Choice = typeof Choice.Type;
 
 const Switch = Schema.Struct({
   scheme: Schema.optional(Schema.String),
@@ -51,7 +49,7 @@ export type Switch = typeof Switch.Type;
 const AgentRecord = Schema.Struct({
   format: Schema.Literal(1),
   identifiers: Schema.Array(LearnedIdentifier),
-  choices: Schema.Array(Choice),
+  choices: Schema.Array(Schema.Struct({ path: Schema.String, ...Chosen.fields })),
   /** The last file could not be decoded, and no result has said so yet. */
   wasDamaged: Schema.optional(Schema.Boolean),
 });
@@ -78,8 +76,18 @@ const WorkspaceRecord = Schema.Struct({
       switchingTo: Schema.optional(Schema.String),
     }),
   ),
-  /** The identifier of the headless copy, if the service opened it by itself. */
+  /** What scripts have switched to, each under its process, while the user's selection is still their `latest`. */
+  scripts: Schema.optional(
+    Schema.Struct({
+      latest: Selection,
+      choices: Schema.Array(Schema.Struct({ process: Schema.String, ...Chosen.fields })),
+    }),
+  ),
+  /** Its identifier, if the service opened it by itself. */
   openedAs: Schema.optional(Schema.String),
+  /** For a window: the pid of the Xcode that it was opened in, and whether closing it has been tried. */
+  openedIn: Schema.optional(Schema.Number),
+  isLeftOpen: Schema.optional(Schema.Boolean),
   /** The calls that the build log may be of, oldest first. */
   builds: Schema.Array(
     Schema.Struct({

@@ -7,7 +7,9 @@ import * as Effect from "effect/Effect";
 import { basename } from "node:path";
 import * as Replies from "../Replies.ts";
 import { WorkspaceError } from "../WorkspaceError.ts";
+import type { Listed } from "./Listings.ts";
 import {
+  Records,
   type Selection,
   type Stored,
   type Switch,
@@ -73,6 +75,17 @@ export const usersTestPlan = (stored: Stored, scheme: string, shown: string | un
   const { applied = shown, switchingTo = applied } = kept;
   const isOurs = applied === shown || testPlanName(switchingTo) === testPlanName(shown);
   return isOurs ? kept.user : shown;
+};
+
+/** What the user picks in Xcode holds for their commands too, whatever those switched to before. */
+export const forgetScriptsUnless = (
+  record: WorkspaceRecord,
+  { scheme, destination }: Selection,
+) => {
+  const latest = record.get().scripts?.latest;
+  const isLatest =
+    latest?.scheme === scheme && (destination ?? latest.destination) === latest.destination;
+  return latest === undefined || isLatest ? Effect.void : record.update({ scripts: undefined });
 };
 
 export const showsAgents = (record: WorkspaceRecord): boolean =>
@@ -142,9 +155,12 @@ export const read = Effect.fnUntraced(function* (open: Open) {
         return yield* cannotRestore(`the destination '${destination}'`, said.error);
       }
     }
+    // A workspace that started from a scheme alone has the destination that Xcode picked for it.
+    if (wanted === user && destination === undefined) yield* endSwitch(active, true);
   });
 
   if (shown !== undefined) yield* save();
+  if (user !== undefined) yield* forgetScriptsUnless(record, user);
   const before = stored.selection?.user;
   if (shown && user && before && !isSame(before, user) && user.destination !== undefined) {
     // The user has changed one half of an agent's pair, and only a switch shows whether their own halves fit together.
@@ -216,4 +232,41 @@ export const returnToUser = Effect.fnUntraced(function* (open: Open) {
   }
   const user = selection.user();
   if (user !== undefined) yield* selection.restore(user);
+});
+
+/** Where a workspace that the service opens starts from. What is left out is as in the `original`, or else as Xcode has it. */
+export interface Start {
+  readonly scheme?: string;
+  readonly destination?: string;
+  readonly testPlan?: string;
+  /** The same project in the user's own checkout. */
+  readonly original?: Listed | undefined;
+}
+
+/** The user's selection, read without a turn. Undefined where Xcode does not say. */
+export const usersIn = Effect.fnUntraced(function* (listed: Listed) {
+  if (!Requests.offers(listed, Replies.listRunDestinations)) return undefined;
+  const shown = selectionIn(yield* Requests.ask(listed, Replies.listRunDestinations));
+  const stored = (yield* (yield* Records).ofWorkspace(listed)).get();
+  return shown ? usersSelection(stored, shown) : stored.selection?.user;
+});
+
+/** Records the start as the user's selection, which the first turn then restores. */
+export const startFrom = Effect.fnUntraced(function* (
+  opened: Listed,
+  given: Start,
+  originals: Selection | undefined,
+) {
+  const records = yield* Records;
+  const needsScheme = given.scheme === undefined && (given.destination ?? given.testPlan);
+  const base = originals ?? (needsScheme ? yield* usersIn(opened) : undefined);
+
+  // A destination may not suit another scheme.
+  const pair =
+    given.scheme === undefined || given.scheme === base?.scheme ? base : { scheme: given.scheme };
+  if (pair === undefined || !Requests.offers(opened, Replies.listRunDestinations)) return;
+  const user = { ...pair, ...(given.destination && { destination: given.destination }) };
+  const testPlans =
+    given.testPlan === undefined ? [] : [{ scheme: user.scheme, user: given.testPlan }];
+  yield* (yield* records.ofWorkspace(opened)).update({ selection: { user }, testPlans });
 });

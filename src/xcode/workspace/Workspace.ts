@@ -32,6 +32,7 @@ export interface Project {
   readonly learned?: LearnedIdentifier;
   /** Xcode lists nothing that we can read, so only Xcode can judge the call. `path` is then its identifier. */
   readonly isUnlisted?: boolean;
+  readonly start?: Selection.Start;
 }
 
 /** The window or headless copy that a call goes to. */
@@ -160,13 +161,14 @@ const make = Effect.fnUntraced(function* (
     const open = yield* listings.currentFor(path);
     const found = yield* pick(open);
     if (found !== undefined) return found;
-    if (!learned && !traits.closesWorkspace) return yield* copy.open;
+    if (!learned && !traits.closesWorkspace) return yield* copy.open(project.start);
     return yield* new WorkspaceError({ _tag: "NoLongerOpen", path, open: pathsOf(open) });
   });
 
   const findOrOpen = Effect.fnUntraced(function* (call: ToolCall, project: Project) {
     const { caller, traits } = call;
     const listed = yield* findListed(call, project);
+    yield* copy.started;
     const open: Open = { ...listed, workspace, caller, record: yield* records.ofWorkspace(listed) };
     reportRoute(call, open);
 

@@ -25,9 +25,13 @@ import { jsonSchemaValidator } from "../../support/validators.ts";
 
 export const command = { kind: "stdio", command: "server", args: [], env: {}, cwd: undefined };
 
+let lastPid = 7_000;
+
 /** The process that holds a client's connection. A test may move it to another folder, or end it. */
-export function agentProcess(folder?: string) {
+export function agentProcess(folder?: string, ancestors: string[] = []) {
   const process = {
+    pid: ++lastPid,
+    ancestors: Effect.succeed(ancestors.map((id) => ({ id, pid: 0 }))),
     id: randomUUID(),
     cwd: folder,
     hasEnded: false,
@@ -104,12 +108,17 @@ async function connect(
   };
 }
 
-const curl = Effect.fnUntraced(function* (bridge: McpServer, folder: string, params: object) {
-  const process = agentProcess(folder);
+const curl = Effect.fnUntraced(function* (
+  bridge: McpServer,
+  folder: string | undefined,
+  params: object,
+  ancestors?: string[],
+) {
+  const process = agentProcess(folder, ancestors);
   const profile = { transport: "http", name: "curl/8", revision: "2025-11-25" };
   const client = yield* bridge.sessions.sessionless({
     ...profile,
-    process: Effect.succeed(process),
+    process: Effect.succeed(folder && process),
   });
   const request = JsonRpc.decode(
     Json.encode({ jsonrpc: "2.0", id: 1, method: "tools/call", params }),
@@ -168,9 +177,9 @@ export async function serve(time: Time, start, options = {}) {
     /** A client whose process works in `folder`. With `adapter`, it is the same agent after a restart. */
     agentIn: (folder: string, name = "agent", { capabilities = {}, adapter } = {}) =>
       connect(bridge, time, name, capabilities, { folder, adapter: adapter && { id: adapter } }),
-    /** One request with no session, as from `curl` in that folder. */
-    curl: (folder: string, name: string, args = {}) =>
-      time.finish(time.run(curl(bridge, folder, { name, arguments: args }))),
+    /** One request with no session, as from `curl` in that folder. With no folder, its process is unknown. */
+    curl: (folder: string | undefined, name: string, args = {}, ancestors?: string[]) =>
+      time.finish(time.run(curl(bridge, folder, { name, arguments: args }, ancestors))),
     /** A client that skips the handshake, as one does that had a session before. */
     resume: () => connect(bridge, time, "agent", {}, { sessionId: "earlier" }),
   };
