@@ -344,7 +344,7 @@ const readInTurn: Run = Effect.fnUntraced(function* (call, open) {
 export const ofSelectedApp = ifSwitchable(
   Effect.fnUntraced(function* (call, open, choices) {
     const isComplete = textArgument(call, "bundle_id") && textArgument(call, "platform");
-    const showsOwed = () => !choices.selection && !open.record.get().selection;
+    const showsOwed = () => !choices.selection() && !open.record.get().selection;
     if (isComplete || showsOwed()) {
       const reply = yield* Requests.send(call, open);
       if (isComplete || showsOwed()) return reply;
