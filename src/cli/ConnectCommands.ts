@@ -5,7 +5,7 @@ import * as Command from "effect/cli/Command";
 import * as Flag from "effect/cli/Flag";
 import { clientIds, clients } from "../config/clients/ClientTable.ts";
 import { textFlag } from "../config/Option.ts";
-import { port, server, toggle } from "./Flags.ts";
+import { port, server, toggle, tools } from "./Flags.ts";
 
 const loadSetup = Effect.promise(() => import("../ops/connect/ClientSetup.ts"));
 
@@ -17,6 +17,7 @@ const namedClients = Argument.ChoiceWithValue(
 const connectFlags = {
   print: toggle("print", "Show the entries, and change no file"),
   port,
+  tools,
   server: server("The server to connect to (default: the default server)"),
   name: textFlag("name", "NAME", "What to call a new entry (default: the server's name)").pipe(
     Flag.filter(

@@ -21,6 +21,11 @@ export const port = optional("port", integer(1, maxPort), portHelp).flag;
 
 export const server = (help: string) => optionalText("server", "NAME", help);
 
+export const tools = Flag.Literals("tools", ["core", "all"]).pipe(
+  Flag.withDescription("With core, list only Xcode's everyday tools, in a quarter of the tokens"),
+  Flag.withDefault(undefined),
+);
+
 export const now = toggle("now", "End running calls instead of waiting for them");
 
 export const json = toggle("json", "Print JSON instead of text");

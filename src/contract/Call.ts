@@ -67,6 +67,8 @@ export interface ClientInfo {
   readonly revision: Mcp.Revision;
   /** Whether the client can be reached, and can answer, after its request. */
   readonly hasSession: boolean;
+  /** Its URL has `?tools=core`. */
+  readonly wantsCore?: boolean | undefined;
 }
 
 export const nameOf = (client: ClientInfo): string => client.agent?.name ?? client.name;

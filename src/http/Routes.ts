@@ -5,11 +5,12 @@ import { HttpServerRequest } from "effect/http/HttpServerRequest";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import type { Settings } from "../config/Settings.ts";
 import type { Token } from "../config/Token.ts";
+import { invalidParam } from "../protocol/ProtocolError.ts";
 import { type McpServer, Servers } from "../server/McpServer.ts";
 import * as AdminRoutes from "./admin/AdminRoutes.ts";
 import * as Gate from "./auth/Gate.ts";
 import * as Http from "./Http.ts";
-import { HttpError, toResponse } from "./HttpError.ts";
+import { fromProtocol, HttpError, toResponse } from "./HttpError.ts";
 import type { Backlogs } from "./transport/OpenResponses.ts";
 import type { Resumption } from "./transport/Resumption.ts";
 import * as Sse from "./transport/Sse.ts";
@@ -51,6 +52,10 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     const methods = transports[endpoint] ?? {};
     const handle = methods[request.method];
     if (handle === undefined) return notAllowed(Object.keys(methods).join(", "));
+
+    if (!["core", "all"].includes(Http.queryParameter(request, "tools") ?? "all")) {
+      return Effect.fail(fromProtocol(invalidParam("tools", "core or all, in the URL")));
+    }
 
     const sessionId = request.headers[Streamable.sessionHeader] ?? Sse.sessionIdOf(request);
     const hasSession = sessionId !== undefined && server.sessions.get(sessionId) !== undefined;

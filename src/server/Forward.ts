@@ -8,6 +8,7 @@ import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import { invalidParam, methodNotFound, ProtocolError } from "../protocol/ProtocolError.ts";
+import { coreOf } from "../tools/Core.ts";
 import { ServerCapabilities } from "./ServerCapabilities.ts";
 import type { Channel } from "./session/Client.ts";
 
@@ -63,6 +64,12 @@ export const send = (
   return upstream.request(call);
 };
 
+/** The reply to `tools/list`. */
+export const listing = (tools: Tools, wantsCore = false): JsonRpc.Reply => {
+  const all = [...tools.values()];
+  return JsonRpc.result(Json.object({ tools: Json.array(wantsCore ? coreOf(all) : all) }));
+};
+
 /** These give up on `tools/list` after 5 seconds, so they get what is known, and hear of the rest later. */
 const impatientClients = /^(opencode|gemini)/i;
 
@@ -70,9 +77,7 @@ const impatientClients = /^(opencode|gemini)/i;
 export const make = Effect.gen(function* () {
   const upstream = yield* Upstream;
   const capabilities = yield* ServerCapabilities;
-  const listing = memoizeLast((tools: Tools) =>
-    JsonRpc.result(Json.object({ tools: Json.array([...tools.values()]) })),
-  );
+  const whole = memoizeLast((tools: Tools) => listing(tools));
 
   const awaitTools = ({ caller }: Call) =>
     impatientClients.test(caller?.client.name ?? "")
@@ -84,7 +89,9 @@ export const make = Effect.gen(function* () {
     // The whole list goes out as one page, so we never gave out a cursor for it.
     return Json.string(call.params.get("cursor"))
       ? Effect.fail(new ProtocolError({ _tag: "StaleCursor" }))
-      : Effect.map(awaitTools(call), () => listing(upstream.tools()));
+      : Effect.map(awaitTools(call), () =>
+          call.caller?.client.wantsCore ? listing(upstream.tools(), true) : whole(upstream.tools()),
+        );
   };
 
   return (call: Call) => Effect.flatMapEager(capabilities.require(call.method), () => answer(call));

@@ -25,6 +25,7 @@ import * as LogLevels from "./features/LogLevels.ts";
 import * as Notifications from "./features/Notifications.ts";
 import * as ServerRequests from "./features/ServerRequests.ts";
 import * as Subscriptions from "./features/Subscriptions.ts";
+import { listing } from "./Forward.ts";
 import * as LegacyRequests from "./LegacyRequests.ts";
 import * as ModernRequests from "./ModernRequests.ts";
 import * as ServerCapabilities from "./ServerCapabilities.ts";
@@ -82,14 +83,14 @@ const make = Effect.gen(function* () {
   };
 
   /** A client whose listen has just ended lists the tools, and may drop them for good if that fails. */
-  const answerWhileStopping = ({ method, params }: JsonRpc.Request) => {
+  const answerWhileStopping = ({ method, params }: JsonRpc.Request, { client }: Channel) => {
     if (method !== "tools/list") return new CallError({ _tag: "Stopping", wasSent: false }).reply;
-    const list = JsonRpc.result(Json.object({ tools: Json.array([...upstream.tools().values()]) }));
+    const list = listing(upstream.tools(), client.wantsCore);
     return isModern(params) ? fillIn(method, list) : list;
   };
 
   const answerRequest = (request: JsonRpc.Request, channel: Channel) => {
-    if (isStopping) return Effect.succeed(answerWhileStopping(request));
+    if (isStopping) return Effect.succeed(answerWhileStopping(request, channel));
     // Its session can end between being found and being asked.
     if (channel.client.isClosed) return replyToFailure(request.method, Cause.empty);
     const handle = isModern(request.params) ? modern : legacy;

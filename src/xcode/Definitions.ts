@@ -9,7 +9,7 @@ import { workspaceArgumentOf } from "./ToolCall.ts";
 import { find, isKnown } from "./Tools.ts";
 
 export const instructions =
-  "Leave out tabIdentifier and workspaceIdentifier: a call goes to the Xcode project of the folder that you work in, which is opened if need be. For any other project, or from a nested worktree, pass its absolute path or any path inside it. Builds and tests on one workspace take turns with other agents', and a scheme, destination or test plan that you switch to holds for you alone.";
+  "Leave out tabIdentifier and workspaceIdentifier: a call goes to the Xcode project of the folder that you work in, which is opened if need be. For any other project, or from a nested worktree, pass its absolute path or any path inside it. Builds and tests on one workspace take turns with other agents', and a scheme, destination or test plan that you switch to holds for you alone. A build, test or run also takes `scheme` and `destination`, for that call alone.";
 
 /** A client hears the instructions once, and may come before Xcode has ever answered. */
 export const withInstructions = (handshake: Json.Json | undefined) => {
@@ -19,39 +19,18 @@ export const withInstructions = (handshake: Json.Json | undefined) => {
   });
 };
 
-const argumentDescription =
-  "Optional; by default, the project of the folder that you work in. Takes an identifier, a workspace's path, or any path inside its project.";
-
-const text = (description: string) => Json.encode({ type: "string", description });
-
-const addedFields = {
-  workspacePath: text("The workspace that was chosen for this call."),
-  note: text("A remark from the service that shares Xcode."),
-};
-
-const selectionFields = {
-  activeSchemeName: text("The scheme that was used."),
-  activeDestinationDisplayTitle: text("The run destination that was used."),
-};
+/** It stands in nearly every tool, so the instructions say the rest. */
+const argumentDescription = "Omit, or give a path";
 
 const withOptional = (input: Json.Json | undefined, argument: string) => {
   const properties = Json.at(input, "properties");
   const described = Json.patch(Json.at(properties, argument), {
     description: Json.encode(argumentDescription),
   });
-  const required = Json.at(input, "required");
+  const required = JsonSchema.requiredBy(input).filter((name) => name !== argument);
   return Json.patch(input, {
     properties: Json.patch(properties, { [argument]: described }),
-    required:
-      required &&
-      Json.array(Json.elements(required).filter((name) => Json.string(name) !== argument)),
-  });
-};
-
-const withProperties = (output: Json.Json, added: Json.Fields) => {
-  const own = Json.members(Json.at(output, "properties"));
-  return Json.patch(output, {
-    properties: Json.fromMembers(new Map([...Object.entries(added), ...own])),
+    required: Json.at(input, "required") && Json.encode(required),
   });
 };
 
@@ -78,11 +57,7 @@ const annotate = (annotations: Json.Json | undefined, name: string) => {
 const rewrite = (definition: Json.Json, name: string) => {
   let { inputSchema, outputSchema, annotations } = Object.fromEntries(Json.members(definition));
   const argument = workspaceArgumentOf(definition);
-  if (argument !== undefined) {
-    const added = find(name).builds ? { ...addedFields, ...selectionFields } : addedFields;
-    inputSchema = withOptional(inputSchema, argument);
-    outputSchema &&= withProperties(outputSchema, added);
-  }
+  if (argument !== undefined) inputSchema = withOptional(inputSchema, argument);
   outputSchema = JsonSchema.rewrite(outputSchema, relax);
   annotations = annotate(annotations, name);
   return Json.patch(definition, { inputSchema, outputSchema, annotations });

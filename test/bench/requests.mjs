@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "../load/clients.mjs";
 import { ourService, startServer } from "../load/measured.mjs";
 import { printTable } from "./report.mjs";
-import { approvedXcode, call, file, workspaceOf } from "./simulator.mjs";
+import { approvedXcode, argumentsOf, call, workspaceOf } from "./simulator.mjs";
 
 const profiles = ["26.3", "26.6", "27.0"];
 const tools = ["XcodeWrite", "XcodeRead", "BuildProject", "RunAllTests"];
@@ -22,7 +22,7 @@ async function countOn(profile) {
   for (const tool of tools) {
     await sleep(pauseMs);
     const before = received();
-    await call(client, tool, { ...named, ...file });
+    await call(client, tool, { ...named, ...argumentsOf(tool) });
     counts.push(received() - before - 1);
   }
   client.destroy();

@@ -7,7 +7,9 @@ import { folderState } from "../fixtures/simulator/state.mjs";
 import { scratch } from "../load/measured.mjs";
 import { inRepository } from "../support/service.mjs";
 
-export const file = { filePath: "Weather/Note.swift", content: "let note = 1\n" };
+const filePath = "Weather/Note.swift";
+const byTool = { XcodeRead: { filePath }, XcodeWrite: { filePath, content: "let note = 1\n" } };
+export const argumentsOf = (tool) => byTool[tool] ?? {};
 
 export function approvedXcode(profile) {
   const folder = realpathSync(mkdtempSync(join(scratch, "xcode-")));

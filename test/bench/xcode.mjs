@@ -4,12 +4,12 @@ import { connect } from "../load/clients.mjs";
 import { ourService, startServer } from "../load/measured.mjs";
 import { inRepository } from "../support/service.mjs";
 import { median, printTable, withSpread } from "./report.mjs";
-import { approvedXcode, call, file, workspaceOf } from "./simulator.mjs";
+import { approvedXcode, argumentsOf, call, workspaceOf } from "./simulator.mjs";
 import { medianMillis } from "./workloads.mjs";
 
 async function firstCallMillis(port, tool) {
   const client = await connect("stateless", port);
-  const millis = await medianMillis(1, () => call(client, tool, file));
+  const millis = await medianMillis(1, () => call(client, tool, argumentsOf(tool)));
   client.destroy();
   return millis;
 }
@@ -26,14 +26,15 @@ async function measureOnce(profile, tool) {
   visitor.destroy();
   const agent = await connect("stateless", server.port);
 
-  const millisOf = async (client, args) => {
-    await call(client, "XcodeWrite", args);
+  const millisOf = async (client, workspace) => {
+    const args = { ...workspace, ...argumentsOf(tool) };
+    await call(client, "XcodeWrite", { ...workspace, ...argumentsOf("XcodeWrite") });
     await medianMillis(2_000, () => call(client, tool, args));
     return medianMillis(1_000, () => call(client, tool, args));
   };
-  const alone = await millisOf(direct, { ...named, ...file });
+  const alone = await millisOf(direct, named);
   const list = await medianMillis(1_000, () => workspaceOf(direct, profile));
-  const through = await millisOf(agent, file);
+  const through = await millisOf(agent);
   const firsts = [];
   while (firsts.length < 9) firsts.push(await firstCallMillis(server.port, tool));
 

@@ -1,9 +1,14 @@
 /** Xcode's real tool lists, served through the bridge to the official validating clients. */
 import Ajv from "ajv";
+import * as Effect from "effect/Effect";
 import { expect, it } from "vitest";
+import * as Json from "../../src/protocol/Json.ts";
+import * as Arguments from "../../src/xcode/Arguments.ts";
 import * as Tools from "../../src/xcode/Tools.ts";
 import { startBridge } from "../support/bridge.ts";
 import { connect, connectV2, transports } from "../support/clients.ts";
+import { fitting } from "../support/fitting.ts";
+import { makeRandom } from "../support/random.mjs";
 import { inRepository } from "../support/service.mjs";
 import { xcodeToolLists } from "./shared.ts";
 
@@ -135,3 +140,31 @@ async function expectServed(client, tools) {
     client.callTool({ name: "BuildProject", arguments: window, _meta: { result: mistyped } }),
   ).rejects.toThrow(/does not match/);
 }
+
+/** Clients show their model no more of a tool than this. */
+const forModel = (tools) =>
+  tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+const lengthOf = (value) => JSON.stringify(value).length;
+
+it.each(xcodeToolLists())("makes $name no longer, and its core short", async ({ file, tools }) => {
+  const replay = inRepository("test/fixtures/replay.mjs");
+  const bridge = await startBridge(["--", process.execPath, replay, file]);
+  const all = (await (await connect(bridge)).listTools()).tools;
+  const core = (await (await connect(bridge, "http", { tools: "core" })).listTools()).tools;
+
+  expect(lengthOf(all)).toBeLessThanOrEqual(lengthOf(tools));
+  expect(lengthOf(forModel(all))).toBeLessThanOrEqual(lengthOf(forModel(tools)));
+  expect(lengthOf(core)).toBeLessThanOrEqual(22_000);
+});
+
+it.each(xcodeToolLists())("passes on any call that fits a schema of $name", ({ tools }) => {
+  const served = new Map(tools.map((tool) => [tool.name, Json.encode(withStringEnums(tool))]));
+  for (const { name, inputSchema } of tools) {
+    for (let seed = 1; seed <= 100; seed++) {
+      const args = Json.encode(fitting(withStringEnums(inputSchema), makeRandom(seed)));
+      const call = { tool: name, traits: Tools.find(name), params: new Map([["arguments", args]]) };
+      const { params } = Effect.runSync(Arguments.check(call, served));
+      expect(params.get("arguments"), `${name}, seed ${seed}`).toBe(args);
+    }
+  }
+});

@@ -17,14 +17,22 @@ export interface ClientOptions {
   capabilities?: object;
   /** A server other than the default one. */
   server?: string;
+  tools?: string;
   headers?: Record<string, string>;
   /** For the `stdio` command. */
   env?: Record<string, string>;
 }
 
-const stdioCommand = (bridge: RunningBridge, { server, env }: ClientOptions = {}) => ({
+const stdioCommand = (bridge: RunningBridge, { server, tools, env }: ClientOptions = {}) => ({
   command: process.execPath,
-  args: [bundle, "stdio", "--port", String(bridge.port), ...(server ? ["--server", server] : [])],
+  args: [
+    bundle,
+    "stdio",
+    "--port",
+    String(bridge.port),
+    ...(server ? ["--server", server] : []),
+    ...(tools ? ["--tools", tools] : []),
+  ],
   env: { XCODE_MCP_BRIDGE_HOME: bridge.home, ...env },
 });
 
@@ -44,6 +52,7 @@ function open(classes, bridge: RunningBridge, transport: Transport, options: Cli
   if (transport === "stdio") return new classes.stdio(stdioCommand(bridge, options));
   const base = options.server ? `${bridge.url}/${options.server}` : bridge.url;
   const url = new URL(`${base}/${transport === "http" ? "mcp" : "sse"}`);
+  if (options.tools) url.searchParams.set("tools", options.tools);
   return new classes[transport](url, { requestInit: { headers: options.headers } });
 }
 

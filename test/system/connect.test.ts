@@ -76,6 +76,21 @@ beforeEach(async () => {
 });
 
 describe("connect and disconnect", () => {
+  it("keep --tools core until --tools all, and know such an entry for ours", async () => {
+    fs.mkdirSync(dirname(at(desktop)), { recursive: true });
+    const entries = () => [data(cursor).mcpServers.xcode.url, data(desktop).mcpServers.xcode.args];
+    for (const flags of [["--tools", "core"], []]) {
+      await run("connect", "cursor", "claude-desktop", ...flags);
+      expect(entries()).toEqual([`${url}?tools=core`, [script, "stdio", "--tools", "core"]]);
+    }
+    await run("connect", "cursor", "claude-desktop", "--tools", "all");
+    expect(entries()).toEqual([url, [script, "stdio"]]);
+
+    await run("connect", "cursor", "claude-desktop", "--tools", "core");
+    await run("disconnect", "--server", "xcode");
+    expect([cursor, desktop].filter((file) => fs.existsSync(at(file)))).toEqual([]);
+  });
+
   it("give each installed client its own shape of entry, and leave no file behind", async () => {
     const http = { type: "http", url };
     const long = { ...http, timeout: 1_800_000 };

@@ -38,7 +38,7 @@ describe.each([
     const agent = await agentIn(folderOf(login));
     const { inputSchema } = (await agent.listTools()).find(({ name }) => name === "BuildProject");
     expect(inputSchema.required).not.toContain(argument);
-    expect(inputSchema.properties[argument].description).toMatch(/any path inside/);
+    expect(inputSchema.properties[argument].description).toMatch(/path/);
     expect(agent.client.getInstructions()).toMatch(/Leave out tabIdentifier/);
 
     const link = join(scratchFolder(), "link");

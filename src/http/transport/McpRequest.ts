@@ -75,5 +75,6 @@ export const profileOf = (request: Request, transport: Transport): Profile => ({
   revision: legacyRevisionOf(request) ?? assumedRevisions[transport],
   process: request.process,
   isCommand: isFromCommand(request),
+  wantsCore: queryParameter(request, "tools") === "core" || undefined,
   adapter: transport === "stdio" ? adapterOf(request) : undefined,
 });

@@ -17,7 +17,7 @@ import * as Connections from "./Connections.ts";
 import * as Entries from "./Entries.ts";
 import * as Locations from "./Locations.ts";
 import * as Ownership from "./Ownership.ts";
-import type { Target } from "./Target.ts";
+import { type Target, withCore } from "./Target.ts";
 import type { Path } from "./TextEdits.ts";
 import * as WikiKeys from "./WikiKeys.ts";
 
@@ -182,7 +182,13 @@ const write = Effect.fnUntraced(function* (
   target: Target,
 ) {
   const planned = slots.map((slot) => {
-    const merged = merge(slot.layout, slot.entry, target, slot.written);
+    const keepsCore = target.tools === undefined && Entries.listsCore(slot.entry);
+    const merged = merge(
+      slot.layout,
+      slot.entry,
+      keepsCore ? withCore(target) : target,
+      slot.written,
+    );
     const entry = target.wikiKey ? WikiKeys.put(slot.layout, merged, target.wikiKey) : merged;
     return { slot, entry, isChanged: !isDeepStrictEqual(entry, slot.entry) };
   });

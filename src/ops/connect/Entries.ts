@@ -1,6 +1,6 @@
 /** Finds the entries in a client's parsed file, and reads what they do. */
 import * as Predicate from "effect/Predicate";
-import type { Client, Entry, Layout } from "../../config/clients/ClientTable.ts";
+import { type Client, type Entry, type Layout, urlKeys } from "../../config/clients/ClientTable.ts";
 import * as DirectBridge from "../../config/DirectBridge.ts";
 import type { Path } from "./TextEdits.ts";
 
@@ -73,6 +73,9 @@ export const commandLine = ({ command, args }: Entry): ReadonlyArray<string> =>
   (Predicate.isObject(command) ? [command.path, command.args] : [command, args])
     .flat()
     .filter(Predicate.isString);
+
+export const listsCore = (entry: Entry): boolean =>
+  /\btools[ =]core\b/.test([...urlKeys.map((key) => entry[key]), ...commandLine(entry)].join(" "));
 
 export const isDirect = (entry: Entry): boolean =>
   DirectBridge.recognise(commandLine(entry)) !== undefined;

@@ -55,7 +55,7 @@ const byProgram = (entry: Entry, service: Service, isRecorded: boolean) => {
   const portFlag = /--port[ =](\d+)/;
   const port = Number(portFlag.exec(args)?.[1] ?? service.installedPort);
   // The server's name is all that is left, with or without its flag.
-  const rest = args.replace(portFlag, "").replace(/--server[ =]/, "");
+  const rest = args.replace(portFlag, "").replace(/--tools[ =]\w+|--server[ =]/g, "");
   return { port, server: rest.trim() || undefined };
 };
 

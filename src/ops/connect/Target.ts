@@ -25,6 +25,8 @@ export interface Target {
   readonly entryName: string;
   readonly url: string;
   readonly program: Endpoint["program"];
+  /** Undefined leaves an entry the tools that it has. */
+  readonly tools: Flags["tools"];
   /** The Authorization header, when the service requires its token. */
   readonly authorization: string | undefined;
   /** For a wiki, the key to install in place of any that an entry has. */
@@ -35,6 +37,7 @@ export interface Flags {
   readonly port: number | undefined;
   readonly server: string | undefined;
   readonly name: string | undefined;
+  readonly tools?: "core" | "all" | undefined;
 }
 
 const askService = Effect.fnUntraced(function* (port: number | undefined) {
@@ -87,6 +90,12 @@ const programFor = Effect.fnUntraced(function* (service: Ownership.Service, flag
   return Object.keys(env).length > 0 ? { command: node, args, env } : { command: node, args };
 });
 
+export const withCore = ({ url, program, ...target }: Target): Target => ({
+  ...target,
+  url: `${url}?tools=core`,
+  program: { ...program, args: [...program.args, "--tools", "core"] },
+});
+
 export const find = Effect.fnUntraced(function* (flags: Flags) {
   const service = yield* Ownership.locate(flags.port);
   const isRunning = (yield* Listener.identify(service))._tag !== "None";
@@ -100,7 +109,7 @@ export const find = Effect.fnUntraced(function* (flags: Flags) {
     return yield* new CommandError({ message });
   }
 
-  return {
+  const target: Target = {
     service,
     isRunning,
     server,
@@ -111,5 +120,7 @@ export const find = Effect.fnUntraced(function* (flags: Flags) {
     url: ServerIdentity.url(service.origin, { ...server, isDefault: flags.server === undefined }),
     program: yield* programFor(service, flags),
     authorization: known.authorization,
-  } satisfies Target;
+    tools: flags.tools,
+  };
+  return flags.tools === "core" ? withCore(target) : target;
 });

@@ -8,6 +8,7 @@ import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
 import * as Modern from "../../protocol/Modern.ts";
+import { coreOf } from "../../tools/Core.ts";
 
 const nothingStored: Served = {
   capabilities: Json.encode({ tools: { listChanged: true } }),
@@ -49,9 +50,12 @@ const acknowledge = ({ id, params }: JsonRpc.Request, { capabilities }: Served) 
 /** Undefined for a request that needs the service. */
 export const answer = (
   request: JsonRpc.Request,
-  served = nothingStored,
+  stored = nothingStored,
+  wantsCore = false,
 ): JsonRpc.Response | JsonRpc.Notification | undefined => {
   const { id, method, params } = request;
+  const tools = wantsCore ? Json.array(coreOf(Json.elements(stored.tools))) : stored.tools;
+  const served = { ...stored, tools };
   if (!Modern.isModern(params)) {
     const result = legacyResult(request, served);
     return result && { _tag: "Response", id, reply: JsonRpc.result(result) };

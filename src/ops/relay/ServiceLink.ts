@@ -19,8 +19,8 @@ export interface Target {
   readonly address: Address;
   /** Undefined for the default server. */
   readonly server: string | undefined;
-  /** Tells the service that each new connection is the same agent's, and where that agent works. */
-  readonly agent: { readonly adapter: string; readonly folder: string };
+  /** Tells the service that each new connection is the same agent's, where that agent works, and which tools it lists. */
+  readonly agent: { readonly adapter: string; readonly folder: string; readonly tools: string };
 }
 
 type Reason =

@@ -38,11 +38,12 @@ const idIn = (outline: Buffer) => {
 export const run = Effect.fnUntraced(function* (
   port: number | undefined,
   server: string | undefined,
+  tools = "all",
 ) {
   yield* keepMemoryLow;
   // A client may start us in a folder that has since been deleted.
   const folder = Result.getOrElse(Result.try(process.cwd), () => "");
-  const agent = { adapter: randomUUID(), folder };
+  const agent = { adapter: randomUUID(), folder, tools };
   // Looked up for each connection, since a new install may move the service.
   const target = Effect.map(Installation.address(port), (address) => ({ address, server, agent }));
 
@@ -131,7 +132,7 @@ export const run = Effect.fnUntraced(function* (
     // A refusal, such as of an unknown server, is the service's own answer.
     const message =
       payload._tag === "Request" && error.reason._tag !== "Refused"
-        ? Offline.answer(payload, yield* ServedTools.read(address.port, server))
+        ? Offline.answer(payload, yield* ServedTools.read(address.port, server), tools === "core")
         : undefined;
     if (message === undefined) return yield* fail(Payload.requestsOf(payload), error.message);
 

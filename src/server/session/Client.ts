@@ -102,6 +102,7 @@ export interface Profile {
   readonly process?: Effect.Effect<Process | undefined>;
   /** It is a command such as `curl`, which exits after each request. */
   readonly isCommand?: boolean;
+  readonly wantsCore?: boolean | undefined;
   /** What the `stdio` command says of itself. */
   readonly adapter?: { readonly id: string; readonly folder: string | undefined } | undefined;
 }
@@ -136,6 +137,7 @@ export class Client implements ClientInfo {
   readonly streams = new Streams();
   readonly requests = new OpenRequests();
   readonly roots: Roots;
+  readonly wantsCore: boolean | undefined;
   readonly adapter: Profile["adapter"];
   process: Effect.Effect<Process | undefined>;
   isCommand: boolean;
@@ -152,6 +154,7 @@ export class Client implements ClientInfo {
     this.name = shortName(profile.name);
     this.revision = profile.revision;
     this.roots = new Roots(scope);
+    this.wantsCore = profile.wantsCore;
     this.adapter = profile.adapter;
     this.isCommand = profile.isCommand ?? false;
     this.process = profile.process ?? Effect.undefined;

@@ -26,22 +26,19 @@ const Stored = Schema.Struct({
   abilities: Schema.Array(ClientCapability),
   logLevel: Schema.optional(Schema.Literals(Mcp.logLevels)),
   subscriptions: Schema.Array(Schema.String),
+  wantsCore: Schema.optional(Schema.Boolean),
 });
 export type Stored = typeof Stored.Type;
 
 const decode = Schema.decodeUnknownOption(Schema.fromJsonString(Stored));
 
-const encode = ({ name, revision, capabilities: abilities, logLevel, subscriptions }: Client) =>
-  Mcp.isLegacyRevision(revision)
-    ? JSON.stringify({
-        format: 1,
-        name,
-        revision,
-        abilities,
-        logLevel,
-        subscriptions: [...subscriptions],
-      } satisfies Stored)
-    : undefined;
+const encode = (client: Client) => {
+  const { name, revision, capabilities: abilities, logLevel, wantsCore } = client;
+  if (!Mcp.isLegacyRevision(revision)) return undefined;
+  const subscriptions = [...client.subscriptions];
+  const stored: Stored = { format: 1, name, revision, abilities, logLevel, subscriptions };
+  return JSON.stringify({ ...stored, wantsCore });
+};
 
 const savesBetweenPrunings = 1_000;
 /** A session with more is written once a second, as writing it for each change would cost the square of its size. */
