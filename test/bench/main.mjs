@@ -1,9 +1,10 @@
-/** npm run bench [-- --rounds N] [--only comparison|xcode|growth|results|requests|wiki] */
+/** npm run bench [-- --rounds N] [--only comparison|xcode|growth|results|requests|layout|wiki] */
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { compare } from "./comparison.mjs";
 import { installPeers } from "./contenders.mjs";
 import { measureGrowth } from "./growth.mjs";
+import { measureLayouts } from "./layout.mjs";
 import { countRequests } from "./requests.mjs";
 import { measureResults } from "./results.mjs";
 import { measureWiki } from "./wiki.mjs";
@@ -35,4 +36,5 @@ if (isWanted("xcode")) await measureXcodeCalls(rounds);
 if (isWanted("growth")) await measureGrowth(rounds);
 if (isWanted("results")) await measureResults();
 if (isWanted("requests")) await countRequests();
+if (isWanted("layout")) await measureLayouts(rounds);
 if (isWanted("wiki")) await measureWiki(rounds);

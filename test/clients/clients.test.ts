@@ -37,10 +37,11 @@ async function startXcode(profile: string, flags: string[]) {
 /** `startIn` is the worktree that the client is started in, and `args` follow its command. */
 async function expectOwnBuild(
   id: string,
-  { profile = "26.6", flags = [], startIn = "own", args = [] },
+  { profile = "26.6", flags = [], startIn = "own", args = [], script, prepare },
 ) {
   const { simulator, bridge, projects } = await startXcode(profile, flags);
-  const model = await startModel("BuildProject");
+  prepare?.(simulator, projects[1]);
+  const model = await startModel("BuildProject", script);
   const { command, env, files = {} } = programs[id].setUp(model.url);
 
   const home = scratchFolder();
@@ -60,8 +61,9 @@ async function expectOwnBuild(
   const { stdout, stderr } = await run([...command, ...args], env);
 
   expect(model.seen.tool, stdout + stderr).toBeDefined();
-  expect(model.seen.result).toContain("This is the own worktree");
+  if (script === undefined) expect(model.seen.result).toContain("This is the own worktree");
   expect(simulator.calls("BuildProject")).toHaveLength(1);
+  return simulator.calls("BuildProject")[0].workspace;
 }
 
 describe("builds its own worktree", { timeout: 5 * minutes }, () => {
@@ -72,6 +74,42 @@ describe("builds its own worktree", { timeout: 5 * minutes }, () => {
   it.each(ids)("%s, on Xcode 27 and with the token", (id) =>
     expectOwnBuild(id, { profile: "27.0", flags: ["--require-token"] }),
   );
+
+  it("codex, in a subfolder with a project of its own", async () => {
+    const prepare = (simulator, { folder }) =>
+      simulator
+        .addProject(join(folder, "apps/watch"), { git: "none", name: "Watch" })
+        .breakCode({ message: "This is the own worktree" });
+    const built = await expectOwnBuild("codex", { startIn: "own/apps/watch", prepare });
+    expect(built).toMatch(/apps\/watch\/Watch.xcodeproj$/);
+  });
+
+  it("a subagent of claude-code, which calls through its parent's process", async () => {
+    const prompt = "Build your worktree.";
+    const prepare = (_, { folder }) => {
+      const git = (...words) => execFileSync("git", ["-C", folder, ...words]);
+      git("add", ".");
+      git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-m", "Start");
+    };
+    /** The subagent builds, and when that is refused takes the last path of the refusal. */
+    function script(tool, { messages }, [result, another]) {
+      if (!JSON.stringify(messages[0]).includes(prompt)) {
+        const input = {
+          description: "Build",
+          prompt,
+          isolation: "worktree",
+          run_in_background: false,
+        };
+        return result ? undefined : { name: "Agent", input };
+      }
+      const path = JSON.stringify(result ?? "")
+        .match(/\/[^\s"\\]+\.xcodeproj/g)
+        ?.at(-1);
+      return another ? undefined : { ...tool, input: { tabIdentifier: path } };
+    }
+    const built = await expectOwnBuild("claude-code", { prepare, script });
+    expect(built).toMatch(/own\/\.claude\/worktrees\/[^/]+\/Shop.xcodeproj$/);
+  });
 
   it("codex, whose process stays where it was started under --cd", () =>
     expectOwnBuild("codex", { startIn: "before", args: ["--cd", "../own"] }));

@@ -1,4 +1,5 @@
-/** A model that calls one tool with no arguments and then stops, over the APIs of Anthropic, OpenAI and Google. */
+/** A model that makes the calls that a test tells it to, over the APIs of Anthropic, OpenAI and Google. */
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -17,8 +18,8 @@ const anthropic = {
     const message = { id: "msg_1", type: "message", role: "assistant", model: "scripted", usage };
     const [block, delta] = tool
       ? [
-          { type: "tool_use", id: "toolu_1", name: tool.name, input: {} },
-          { type: "input_json_delta", partial_json: "{}" },
+          { type: "tool_use", id: `toolu_${randomUUID()}`, name: tool.name, input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(tool.input ?? {}) },
         ]
       : [
           { type: "text", text: "" },
@@ -63,8 +64,14 @@ const google = {
   },
 };
 
-/** Each client puts its own prefix before `toolName`. */
-export async function startModel(toolName: string) {
+/**
+ * Calls `toolName` once, with no arguments; each client puts its own prefix before it. With Anthropic's API,
+ * `script` may give another call in its place, or none, from that tool, the request and the results so far.
+ */
+export async function startModel(
+  toolName: string,
+  script = (tool, _body, [result]) => (result ? undefined : tool),
+) {
   /** The tool's definition and its result, as the client showed them to the model. */
   const seen: { tool?: object; result?: string } = {};
 
@@ -79,7 +86,7 @@ export async function startModel(toolName: string) {
     seen.result ??= JSON.stringify(result);
 
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of api.events(result ? undefined : tool)) {
+    for (const event of api.events(tool && script(tool, body, api.resultsIn(body)))) {
       if (event.type) response.write(`event: ${event.type}\n`);
       response.write(`data: ${JSON.stringify(event)}\n\n`);
     }

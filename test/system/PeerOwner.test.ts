@@ -166,6 +166,26 @@ describe.runIf(hasLsof)("the programs", () => {
     expect((await describeSelf()).id).toBe(id);
   });
 
+  it.each(existsSync("/usr/sbin/lsof") ? ["ps"] : ["ps", "lsof"])(
+    "are run again when %s fails once",
+    async (program) => {
+      const bin = scratchFolder();
+      const real = spawnSync("sh", ["-c", `command -v ${program}`], {
+        encoding: "utf8",
+      }).stdout.trim();
+      writeScript(join(bin, program), `mkdir "$0.failed" 2>/dev/null && exit 1\nexec ${real} "$@"`);
+      vi.stubEnv("PATH", `${bin}:${process.env.PATH}`);
+
+      const found = await Process.fromPrograms(process.pid).pipe(
+        Effect.flatMap(({ folder, ancestors }) => Effect.all({ folder, ancestors })),
+        Effect.provide(NodeServices.layer),
+        Effect.runPromise,
+      );
+      expect([found.folder, found.ancestors[0].pid]).toEqual([process.cwd(), process.ppid]);
+      expect(existsSync(join(bin, `${program}.failed`))).toBe(true);
+    },
+  );
+
   // The system's own is preferred to one on the PATH.
   it.skipIf(existsSync("/usr/sbin/lsof"))("are not held up by a mount that hangs", async () => {
     const bin = scratchFolder();
