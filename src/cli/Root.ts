@@ -10,7 +10,7 @@ import { printable } from "../ops/Terminal.ts";
 import * as Product from "../platform/Product.ts";
 import { connect, disconnect } from "./ConnectCommands.ts";
 import { reconnect, reload, status } from "./ControlCommands.ts";
-import { doctor } from "./DoctorCommand.ts";
+import { doctor, selftest } from "./DoctorCommand.ts";
 import { serveFlags } from "./Flags.ts";
 import { install, restart, start, stop, uninstall } from "./LifecycleCommands.ts";
 import { logs } from "./LogsCommand.ts";
@@ -38,6 +38,7 @@ const root = Command.make(Product.name, serveFlags, (settings) =>
     reconnect,
     reload,
     doctor,
+    selftest,
     tools,
     call,
     which,

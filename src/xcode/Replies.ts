@@ -116,7 +116,7 @@ export const workspacesIn = (reply: JsonRpc.Reply) => {
 export const errors = {
   unknownIdentifier: /^(Error: )?(Valid tabIdentifier required|Unknown workspace identifier)/,
   notApproved: /^(Error: )?This agent (isn.t|is not) approved/,
-  requestPending: /^(Error: )?Xcode is waiting for the user to approve/,
+  requestPending: /Xcode is waiting for the user to approve/,
   packagesLoading: /Waiting for packages to load/,
   buildFailed: /^(Error: )?Build action failed/,
   editorBusy: /SourceEditorCallableDiagnosticError error 5\b/,

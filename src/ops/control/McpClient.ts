@@ -9,6 +9,7 @@ import * as Sse from "effect/encoding/Sse";
 import * as HttpBody from "effect/http/HttpBody";
 import * as HttpClient from "effect/http/HttpClient";
 import type { HttpClientResponse } from "effect/http/HttpClientResponse";
+import * as Product from "../../platform/Product.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
@@ -103,4 +104,25 @@ export const resultIn = Effect.fnUntraced(function* <E>(
     Effect.flatMap((found) => Effect.fromOption(found, () => failure({ _tag: "NoReply" }))),
   );
   return reply._tag === "Result" ? reply.result : yield* failure({ _tag: "ErrorReply", reply });
+});
+
+/** Gives the stream on which the reply will come. */
+export type Send<E1, E2, R> = (
+  message: Json.Json,
+) => Effect.Effect<Stream.Stream<string, E1>, E2, R>;
+
+/** Initializes as the client `name`, and lists the tools. It uses the ids 1 and 2. */
+export const greetAndList = Effect.fnUntraced(function* <E1, E2, R>(
+  send: Send<E1, E2, R>,
+  name: string,
+) {
+  const hello = {
+    protocolVersion: Json.encode(revision),
+    capabilities: Json.encode({}),
+    clientInfo: Json.encode({ name, version: Product.version }),
+  };
+  yield* resultIn(yield* send(request(1, "initialize", hello)), 1);
+  yield* send(JsonRpc.encodeNotification("notifications/initialized"));
+  const listed = yield* resultIn(yield* send(request(2, "tools/list")), 2);
+  return Json.elements(Json.at(listed, "tools"));
 });

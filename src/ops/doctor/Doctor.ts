@@ -42,7 +42,7 @@ const sharesXcode = ({ servers }: Findings, installation: Installation.Installat
 
 const servedXcodes = ({ servers = [] }: Findings) => servers.flatMap(({ xcodes = [] }) => xcodes);
 
-const examine = Effect.fnUntraced(function* (port: number | undefined) {
+export const examine = Effect.fnUntraced(function* (port: number | undefined) {
   const installation = yield* Installation.read;
   const address = yield* Installation.address(port);
   const listener = yield* Listener.identify(address);
@@ -73,11 +73,13 @@ const examine = Effect.fnUntraced(function* (port: number | undefined) {
   ]);
 });
 
-export const run = Effect.fnUntraced(function* (flags: {
+export interface Flags {
   readonly json: boolean;
   readonly port: number | undefined;
   readonly reportFile: string | undefined;
-}) {
+}
+
+export const run = Effect.fnUntraced(function* (flags: Flags) {
   const report = yield* examine(flags.port);
   yield* flags.json ? printJson(report) : Console.log(Check.render(report));
   if (flags.reportFile !== undefined) {

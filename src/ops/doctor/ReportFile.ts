@@ -2,12 +2,15 @@
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
 import * as Struct from "effect/Struct";
+import { join } from "node:path";
 import type { ServerStatus } from "../../contract/Status.ts";
 import { CommandError } from "../../platform/CommandError.ts";
+import { Home } from "../../platform/Home.ts";
 import * as Observations from "../../platform/Observations.ts";
 import * as Process from "../../platform/Process.ts";
 import * as Program from "../../platform/Program.ts";
 import * as SystemError from "../../platform/SystemError.ts";
+import * as TextFile from "../../platform/TextFile.ts";
 import * as Json from "../../protocol/Json.ts";
 import * as CatalogStore from "../../stdio/CatalogStore.ts";
 import * as Developer from "../../xcode/discovery/Developer.ts";
@@ -83,6 +86,15 @@ const describeService = Effect.fnUntraced(
   Effect.orElseSucceed(({ message }) => ({ error: message })),
 );
 
+/** Holds the findings of the last `selftest`. */
+export const selftestFile = Home.useSync(({ state }) => join(state, "selftest.json"));
+
+const lastSelftest = selftestFile.pipe(
+  Effect.flatMap((file) => TextFile.read(file, 1)),
+  Effect.map((text = "") => Json.decode(Json.parse(text))),
+  Effect.orElseSucceed(() => undefined),
+);
+
 export const write = Effect.fnUntraced(function* (
   path: string,
   report: Check.Report,
@@ -92,6 +104,7 @@ export const write = Effect.fnUntraced(function* (
   const contents = {
     ...report,
     writtenAt: new Date().toISOString(),
+    selftest: yield* lastSelftest,
     machine: yield* machine,
     xcodes: yield* runningXcodes,
     programs: (yield* Observations.Observations).snapshot().programs,

@@ -7,9 +7,7 @@ import * as HttpClientRequest from "effect/http/HttpClientRequest";
 import * as ChildProcess from "effect/process/ChildProcess";
 import type { ServerStatus } from "../../contract/Status.ts";
 import { count } from "../../platform/Plural.ts";
-import * as Product from "../../platform/Product.ts";
-import * as Json from "../../protocol/Json.ts";
-import * as JsonRpc from "../../protocol/JsonRpc.ts";
+import * as HttpSession from "../control/HttpSession.ts";
 import type * as Listener from "../control/Listener.ts";
 import * as LocalHttp from "../control/LocalHttp.ts";
 import * as McpClient from "../control/McpClient.ts";
@@ -18,42 +16,11 @@ import { stateName } from "../control/StatusText.ts";
 import * as Installation from "../lifecycle/Installation.ts";
 import * as Check from "./Check.ts";
 
-const hello = {
-  protocolVersion: Json.encode(McpClient.revision),
-  capabilities: Json.encode({}),
-  clientInfo: Json.encode({ name: "doctor", version: Product.version }),
-};
+const listTools = <E1, E2, R>(send: McpClient.Send<E1, E2, R>) =>
+  McpClient.greetAndList(send, "doctor");
 
-/** Initializes and lists the tools. `send` gives the stream on which the reply will come. */
-const countTools = Effect.fnUntraced(function* <E1, E2, R>(
-  send: (message: Json.Json) => Effect.Effect<Stream.Stream<string, E1>, E2, R>,
-) {
-  yield* McpClient.resultIn(yield* send(McpClient.request(1, "initialize", hello)), 1);
-  yield* send(JsonRpc.encodeNotification("notifications/initialized"));
-  const listed = yield* McpClient.resultIn(yield* send(McpClient.request(2, "tools/list")), 2);
-  return Json.elements(Json.at(listed, "tools")).length;
-});
-
-const overHttp = Effect.fnUntraced(function* (service: Listener.Service, server: string) {
-  const url = `${service.origin}/${server}/mcp`;
-  const headers = { ...service.headers };
-  yield* Effect.addFinalizer(() =>
-    LocalHttp.send(HttpClientRequest.delete(url, { headers })).pipe(
-      Effect.timeout("2 seconds"),
-      Effect.ignore,
-    ),
-  );
-
-  return yield* countTools(
-    Effect.fnUntraced(function* (message) {
-      const response = yield* McpClient.send(url, headers, message);
-      const session = response.headers["mcp-session-id"];
-      if (session) headers["mcp-session-id"] = session;
-      headers["mcp-protocol-version"] = McpClient.revision;
-      return McpClient.messagesIn(response);
-    }),
-  );
-});
+const overHttp = (service: Listener.Service, server: string) =>
+  Effect.flatMap(HttpSession.make(service, server), listTools);
 
 const overSse = Effect.fnUntraced(function* (service: Listener.Service, server: string) {
   const url = `${service.origin}/${server}/sse`;
@@ -61,7 +28,7 @@ const overSse = Effect.fnUntraced(function* (service: Listener.Service, server: 
   const events = yield* Stream.toQueue(McpClient.messagesIn(response), { capacity: 16 });
 
   const endpoint = new URL(yield* Queue.take(events), url);
-  return yield* countTools((message) =>
+  return yield* listTools((message) =>
     Effect.as(McpClient.send(endpoint, service.headers, message), Stream.fromQueue(events)),
   );
 });
@@ -80,7 +47,7 @@ const overStdio = Effect.fnUntraced(function* (port: number, server: string) {
     Stream.splitLines,
     Stream.toQueue({ capacity: 16 }),
   );
-  return yield* countTools((message) =>
+  return yield* listTools((message) =>
     Effect.as(Queue.offer(input, `${message}\n`), Stream.fromQueue(lines)),
   );
 });
@@ -123,10 +90,10 @@ const describe = (error: unknown) => {
     : "the connection broke";
 };
 
-const handshake = <E, R>(name: string, attempt: Effect.Effect<number, E, R>) => {
+const handshake = <E, R>(name: string, attempt: Effect.Effect<ReadonlyArray<unknown>, E, R>) => {
   const check = Check.named(name);
   return Effect.match(Effect.scoped(Effect.timeout(attempt, `${timeoutSeconds} seconds`)), {
-    onSuccess: (tools) =>
+    onSuccess: ({ length: tools }) =>
       tools > 0
         ? check.ok(`Shook hands and listed ${count(tools, "tool")}.`)
         : check.warn("Shook hands, but there are no tools.", "Check --allow-tool and --deny-tool."),
