@@ -1,6 +1,7 @@
 /** Where pages are: the wiki's rules for paths, and its URLs. */
-import * as Result from "effect/Result";
+import * as Effect from "effect/Effect";
 import { unescape } from "node:querystring";
+import * as WikiError from "./WikiError.ts";
 
 export interface Place {
   readonly locale: string;
@@ -38,18 +39,21 @@ export const withLocale = (path: string, fallback: string): Place => {
     : { locale: fallback, path: path || "home" };
 };
 
-/** The part of a URL below the wiki's address. Fails with the reason. */
-export const pathOfUrl = (text: string, wiki: string): Result.Result<string, string> => {
+/** The part of a URL below the wiki's address. */
+export const pathOfUrl = (
+  text: string,
+  wiki: string,
+): Effect.Effect<string, WikiError.WikiError> => {
   const home = new URL(`${wiki}/`);
   const url = URL.canParse(text, home.href) ? new URL(text, home) : undefined;
   return url?.host === home.host && `${url.pathname}/`.startsWith(home.pathname)
-    ? Result.succeed(trim(unescape(url.pathname.slice(home.pathname.length))))
-    : Result.fail(`That URL is not under ${wiki}. If it is the same wiki, pass the path.`);
+    ? Effect.succeed(trim(unescape(url.pathname.slice(home.pathname.length))))
+    : WikiError.refused(`That URL is not under ${wiki}. If it is the same wiki, pass the path.`);
 };
 
 /** The page that a URL shows, edits or downloads. */
 export const fromUrl = (text: string, wiki: string, defaultLocale: string) =>
-  Result.map(pathOfUrl(text, wiki), (path): Place | { readonly id: number } => {
+  Effect.map(pathOfUrl(text, wiki), (path): Place | { readonly id: number } => {
     const id = /^i\/(\d+)$/.exec(path)?.[1];
     if (id !== undefined) return { id: Number(id) };
     const viewed = path.replace(/^[dehs]\//, "").replace(/\.(md|html|txt)$/, "");

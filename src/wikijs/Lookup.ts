@@ -1,13 +1,11 @@
 /** Finds the one page that a caller names, and asks the wiki what the key may do to it. */
-import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
-import * as Result from "effect/Result";
-import * as Stream from "effect/Stream";
 import * as Address from "./Address.ts";
 import * as PageAccess from "./PageAccess.ts";
 import type { Entries, Entry } from "./PageList.ts";
 import * as PageList from "./PageList.ts";
 import * as Session from "./Session.ts";
+import * as Visible from "./Visible.ts";
 import type { Permissions } from "./Web.ts";
 import * as WikiError from "./WikiError.ts";
 
@@ -31,31 +29,24 @@ const targets = Effect.fnUntraced(function* ({ id, path, url, locale }: Referenc
   const assumed = locale ? yield* PageList.resolveLocale(locale, all) : defaultLocale;
   const text = url ?? path ?? "";
   if (url !== undefined || /^https?:\/\//i.test(text)) {
-    const target = Address.fromUrl(text, transport.base, assumed);
-    return [yield* Effect.fromResult(Result.mapError(target, WikiError.refused))];
+    return [yield* Address.fromUrl(text, transport.base, assumed)];
   }
   const literal = { locale: assumed, path: Address.trim(text) };
   const prefixed = Address.withLocale(literal.path, assumed);
   return !locale || prefixed.locale === assumed ? [literal, prefixed] : [literal];
 });
 
-export const isVisible = (entry: Entry) =>
-  PageAccess.visit(entry).pipe(
-    PageAccess.orElseForPage(() => Effect.undefined),
-    Effect.map((visit) => visit !== undefined),
-  );
+/** Undefined if the wiki refuses the page, or fails to say. */
+export const tryVisit = (entry: Entry) =>
+  PageAccess.orElseForPage(PageAccess.visit(entry), undefined);
 
 const notFound = Effect.fnUntraced(function* (entries: Entries, meant: ReadonlyArray<Target>) {
   const paths = meant.flatMap((target) => ("path" in target ? [target.path.toLowerCase()] : []));
   const near = entries.filter((entry) =>
     paths.some((path) => Address.isWithin(path, entry.path.toLowerCase())),
   );
-  const similar = yield* Stream.fromIterable(near.slice(0, 50), { chunkSize: 1 }).pipe(
-    Stream.filterEffect(isVisible),
-    Stream.take(5),
-    Stream.map((entry) => `${Address.label(entry)} (id ${entry.id})`),
-    Stream.runCollect,
-  );
+  const visible = yield* Visible.first(near.slice(0, 50), 5, tryVisit);
+  const similar = visible.map(([entry]) => `${Address.label(entry)} (id ${entry.id})`);
   const hint =
     similar.length > 0
       ? `Similar: ${similar.join(", ")}.`
@@ -72,13 +63,7 @@ export const find = Effect.fnUntraced(function* (reference: Reference) {
     const entry =
       "id" in target ? entries.find(({ id }) => id === target.id) : PageList.at(entries, target);
     const visit = entry && (yield* PageAccess.visit(entry));
-    if (entry && visit) {
-      return {
-        entry,
-        visit,
-        shown: PageAccess.dated(entry, visit, yield* Clock.currentTimeMillis),
-      };
-    }
+    if (entry && visit) return { entry, visit };
   }
   return yield* notFound(entries, meant);
 });

@@ -1,5 +1,6 @@
 /** Every GraphQL operation that we send. The texts are constant: values travel as variables. */
 import * as Schema from "effect/Schema";
+import * as Struct from "effect/Struct";
 import type { Place } from "./Address.ts";
 
 export interface Operation<Variables, A> {
@@ -58,6 +59,14 @@ export const list = operation(
   "finding pages needs read:pages",
 )(Schema.Array(ListedPage));
 
+/** The limit applies before the key's rules do, so this may be empty. */
+export const latestChanges = operation(
+  `query LatestChanges { group: pages {
+    result: list(limit: 20, orderBy: UPDATED, orderByDirection: DESC) { updatedAt }
+  } }`,
+  list.needs,
+)(Schema.Array(Schema.Struct({ updatedAt: Schema.String })));
+
 /** Only an administrator may ask this, and no page rule binds one. */
 export const systemFlags = operation(
   "query SystemFlags { group: system { result: flags { key } } }",
@@ -99,18 +108,19 @@ export const wholePage = operation<ById>(
   }),
 );
 
-const withoutUrl =
-  "no URL leads to this page's path, so reading it needs manage:pages or delete:pages";
+/** A hit's id is left out: with some engines it is another page's. */
+export const search = operation<{ readonly query: string }>(
+  `query Search($query: String!) { group: pages {
+    result: search(query: $query) { results { path locale } }
+  } }`,
+  "searching needs read:pages",
+)(Schema.Struct({ results: Schema.Array(Page.mapFields(Struct.pick(["path", "locale"]))) }));
 
-export const source = operation<ById>(
-  "query Source($id: Int!) { group: pages { result: single(id: $id) { content } } }",
-  withoutUrl,
-)(Schema.Struct({ content: Schema.String }));
-
-export const render = operation<ById>(
-  "query Render($id: Int!) { group: pages { result: single(id: $id) { render } } }",
-  withoutUrl,
-)(Schema.Struct({ render: Schema.NullOr(Schema.String) }));
+/** Each link is a locale and a path. */
+export const links = operation<{ readonly locale: string }>(
+  "query Links($locale: String!) { group: pages { result: links(locale: $locale) { id links } } }",
+  "listing links needs read:pages",
+)(Schema.Array(Schema.Struct({ id: Schema.Int, links: Schema.Array(Schema.String) })));
 
 const historyNeeds = "reading earlier versions needs read:history";
 

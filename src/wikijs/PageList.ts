@@ -4,7 +4,6 @@
  */
 import * as Effect from "effect/Effect";
 import { memoize } from "effect/Function";
-import * as Result from "effect/Result";
 import * as Address from "./Address.ts";
 import * as Operations from "./Operations.ts";
 import * as Session from "./Session.ts";
@@ -70,37 +69,32 @@ export const noSuchLocale = (locale: string, installed: ReadonlyArray<string>) =
 const languageOf = (locale: string) => locale.split("-")[0];
 
 /** Takes `zh-CN` or `en_US` for the wiki's own code for that language. */
-export const resolveLocale = Effect.fnUntraced(function* (given: string, entries: Entries) {
+const findLocale = Effect.fnUntraced(function* (given: string, entries: Entries) {
   const wanted = given.trim().toLowerCase().replace("_", "-");
   if (entries.some(({ locale }) => locale === wanted)) return wanted;
 
   const installed = yield* installedLocales;
-  const found =
-    [wanted, languageOf(wanted)].find((code) => code && installed.includes(code)) ??
-    installed.find((code) => languageOf(code) === languageOf(wanted));
-  return found ?? (yield* noSuchLocale(given, installed));
+  const exact = [wanted, languageOf(wanted)].find((code) => code && installed.includes(code));
+  return exact ?? installed.find((code) => languageOf(code) === languageOf(wanted));
+});
+
+export const resolveLocale = Effect.fnUntraced(function* (given: string, entries: Entries) {
+  return (
+    (yield* findLocale(given, entries)) ?? (yield* noSuchLocale(given, yield* installedLocales))
+  );
 });
 
 /** Accepts `ops`, `en/ops` or a URL. A two-letter folder that has pages, such as `db`, is not taken for a locale. */
 const splitFolder = Effect.fnUntraced(function* (given: string, entries: Entries) {
   const { transport } = yield* Session.Session;
   const folder = /^https?:\/\//i.test(given)
-    ? yield* Effect.fromResult(
-        Result.mapError(Address.pathOfUrl(given, transport.base), WikiError.refused),
-      )
+    ? yield* Address.pathOfUrl(given, transport.base)
     : Address.trim(given);
 
   const [first = "", ...rest] = folder.split("/");
   const isLocale =
     Address.isLocaleLike(first) && !entries.some(({ path }) => Address.isWithin(folder, path));
-  const locale = isLocale
-    ? yield* resolveLocale(first, entries).pipe(
-        Effect.catchIf(
-          ({ reason }) => reason === "refused",
-          () => Effect.undefined,
-        ),
-      )
-    : undefined;
+  const locale = isLocale ? yield* findLocale(first, entries) : undefined;
   return { folder: locale === undefined ? folder : rest.join("/"), locale };
 });
 
@@ -125,8 +119,8 @@ export const filterBy = Effect.fnUntraced(function* (filter: Filter, listed: Ent
   return { folder, entries };
 });
 
-/** A hint for the caller, when a filter was given and no page passed it. */
-export const emptyNote = ({ folder, locale, tags }: Filter, pages: number) =>
-  pages === 0 && (folder || locale || tags?.length)
-    ? "No page that this key sees passes the filters. page_tree shows the folders and their locales, and list_tags the tags."
+/** A hint for the caller, when a filter was given and nothing was found. */
+export const emptyNote = ({ folder, locale, tags }: Filter, found: number) =>
+  found === 0 && (folder || locale || tags?.length)
+    ? "Nothing that this key sees was found with these filters. page_tree shows the folders and their locales, and list_tags the tags."
     : undefined;

@@ -9,12 +9,6 @@ import * as Markdown from "./text/Markdown.ts";
 import * as Web from "./Web.ts";
 import * as WikiError from "./WikiError.ts";
 
-interface Page extends Entry {
-  readonly content: string;
-  /** Otherwise `content` is made from the rendered page. */
-  readonly isSource: boolean;
-}
-
 export type WholePage = Entry & Operations.Fields & Operations.Settings;
 
 /** Everything that an update overwrites. */
@@ -28,33 +22,21 @@ export const whole = (entry: Entry) =>
     ),
   );
 
-export const source = (entry: Entry) =>
-  Address.hasUrl(entry)
-    ? Web.download(entry)
-    : Effect.map(Session.query(Operations.source, { id: entry.id }), ({ content }) => content);
-
-export const html = (entry: Entry, visit: Visit) =>
-  visit.html === undefined
-    ? Effect.map(Session.query(Operations.render, { id: entry.id }), ({ render }) => render ?? "")
-    : Effect.succeed(visit.html);
-
 const tooDeep = () =>
   WikiError.refused("This page's markup is nested too deeply to convert. Read it in the wiki.");
 
 /** The source if the key may have it, and otherwise the rendered page. */
-export const read = Effect.fnUntraced(function* (
-  entry: Entry,
-  visit: Visit,
-): Effect.fn.Return<Page, WikiError.WikiError, Session.Session> {
-  const { may } = visit;
+export const read = Effect.fnUntraced(function* (entry: Entry, { may, html }: Visit) {
   if (may.source.read || may.pages.write) {
     const content = yield* (
-      may.source.read ? source(entry) : Effect.map(whole(entry), (page) => page.content)
+      may.source.read && Address.hasUrl(entry)
+        ? Web.download(entry)
+        : Effect.map(whole(entry), (page) => page.content)
     ).pipe(Effect.catchIf(WikiError.isDenied, () => Effect.undefined));
     if (content !== undefined) return { ...entry, content, isSource: true };
   }
-  const rendered = yield* html(entry, visit);
-  const content = yield* Effect.try({ try: () => Markdown.fromHtml(rendered), catch: tooDeep });
+  if (html === undefined) return yield* WikiError.denied("reading a draft needs read:source");
+  const content = yield* Effect.try({ try: () => Markdown.fromHtml(html), catch: tooDeep });
   return { ...entry, content, isSource: false };
 });
 

@@ -3,20 +3,10 @@ import { createHash } from "node:crypto";
 import type { Fields } from "./Operations.ts";
 import * as PageList from "./PageList.ts";
 
-const hash = ({ content, title, description, tags, isPublished }: Fields, ...salt: string[]) =>
-  createHash("sha256")
-    .update(
-      JSON.stringify([
-        content,
-        title,
-        description,
-        PageList.normalTags(tags),
-        isPublished,
-        ...salt,
-      ]),
-    )
-    .digest("hex")
-    .slice(0, 16);
+const hash = ({ content, title, description, tags, isPublished }: Fields, ...salt: string[]) => {
+  const parts = [content, title, description, PageList.normalTags(tags), isPublished, ...salt];
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 16);
+};
 
 /** For a caller who has seen all of the text, and so may replace it. */
 export const whole = (page: Fields): string => hash(page);

@@ -9,7 +9,6 @@ import { fitsInHeader } from "../config/Token.ts";
 import * as Operations from "./Operations.ts";
 import type { Transport } from "./Transport.ts";
 import * as WikiError from "./WikiError.ts";
-import * as Limits from "./WikiLimits.ts";
 
 const ReportedError = Schema.Struct({
   message: Schema.String,
@@ -42,23 +41,20 @@ interface Memo<A> {
 }
 
 /** Sends one GraphQL operation. Wiki.js reports failures in several ways; each becomes a WikiError. */
-export const graphQl = (
-  transport: Transport,
-  key: Redacted.Redacted<string> | undefined,
-  seconds = Limits.readSeconds,
-) =>
+export const graphQl = (transport: Transport, key: Key | undefined, seconds?: number) =>
   Effect.fnUntraced(function* <Variables, A>(
     operation: Operations.Operation<Variables, A>,
     variables: Variables,
     memo?: Memo<A>,
   ) {
     const json = { query: operation.text, variables };
+    const isWrite = operation.text.startsWith("mutation");
     const { status, body } = yield* transport.send({
-      method: "POST",
       route: "/graphql",
       key,
       json,
       seconds,
+      isWrite,
     });
     const foreign = () =>
       WikiError.unexpected(
@@ -70,7 +66,7 @@ export const graphQl = (
         "The page is larger than the wiki accepts (5 MiB by default). Split it into several pages.",
       );
     }
-    const digest = memo ? createHash("sha256").update(body, "utf16le").digest("base64") : "";
+    const digest = memo ? createHash("sha256").update(body).digest("base64") : "";
     if (memo?.last?.digest === digest) return memo.last.result;
 
     const answer = Option.getOrUndefined(decodeAnswer(body));
@@ -92,7 +88,6 @@ export class Session extends Context.Service<
     readonly transport: Transport;
     readonly key: Key;
     readonly defaultLocale: string;
-    readonly progress: (done: number, total: number) => void;
   }
 >()("xcode-mcp-bridge/wikijs/Session") {}
 
@@ -104,18 +99,14 @@ export const fingerprint = (key: Key): string =>
   createHash("sha256").update(Redacted.value(key)).digest("base64");
 
 /** Checks the key on every call. A bad one would otherwise get cached text, or be served as Guest. */
-export const open = Effect.fnUntraced(function* (
-  transport: Transport,
-  key: Key,
-  progress: Session["Service"]["progress"],
-) {
+export const open = Effect.fnUntraced(function* (transport: Transport, key: Key) {
   if (!fitsInHeader(key)) return yield* WikiError.unrecognisedKey();
   const ask = graphQl(transport, key);
   const [, config] = yield* Effect.all(
     [ask(Operations.profile, undefined), ask(Operations.localeConfig, undefined)],
     { concurrency: 2 },
   );
-  return Session.of({ transport, key, defaultLocale: config.locale, progress });
+  return Session.of({ transport, key, defaultLocale: config.locale });
 });
 
 export const query = <Variables, A>(
@@ -128,18 +119,11 @@ export const mutate = Effect.fnUntraced(function* <Variables>(
   mutation: Operations.Mutation<Variables>,
   variables: Variables,
 ) {
-  const { transport, key } = yield* Session;
-  const outcome = yield* graphQl(transport, key, Limits.writeSeconds)(mutation, variables);
-  const { succeeded, errorCode, slug, message } = outcome.responseResult;
+  const { responseResult } = yield* query(mutation, variables);
+  const { succeeded, errorCode, slug, message } = responseResult;
   if (succeeded) return;
   return yield* WikiError.fromReport(
     { code: errorCode, slug, message: message ?? "" },
     mutation.needs,
   );
 });
-
-/** One of the routes that browsers use. */
-export const browse = (method: "GET" | "HEAD", route: string) =>
-  Session.use(({ transport, key }) =>
-    transport.send({ method, route, key, seconds: Limits.readSeconds }),
-  );

@@ -21,23 +21,16 @@ import * as WikiError from "./WikiError.ts";
 import * as Limits from "./WikiLimits.ts";
 
 interface Request {
-  readonly method: "GET" | "HEAD" | "POST";
   /** Below the wiki's address, with a leading slash. */
   readonly route: string;
   readonly key: Redacted.Redacted<string> | undefined;
+  /** Makes it a POST. */
   readonly json?: object;
-  readonly seconds: number;
+  readonly seconds?: number | undefined;
+  readonly isWrite?: boolean;
 }
 
-interface Response {
-  readonly status: number;
-  readonly body: string;
-}
-
-export interface Transport {
-  readonly base: string;
-  readonly send: (request: Request) => Effect.Effect<Response, WikiError.WikiError>;
-}
+export type Transport = Effect.Success<ReturnType<typeof make>>;
 
 const hasCode = Schema.is(Schema.Struct({ code: Schema.String }));
 
@@ -78,7 +71,9 @@ const nodeClient = Effect.provideService(NodeHttpClient.makeNodeHttp, NodeHttpCl
 
 export const make = Effect.fnUntraced(function* (base: string) {
   const client = HttpClient.withScope(yield* nodeClient);
-  const slots = yield* Semaphore.make(Limits.requestsAtOnce);
+  const reads = yield* Semaphore.make(Limits.readsAtOnce);
+  // A write that queued behind reads would leave time for someone else's save.
+  const writes = yield* Semaphore.make(Limits.writesAtOnce);
 
   const unreachable = (what: string, advice = "") =>
     WikiError.unreachable(
@@ -97,8 +92,8 @@ export const make = Effect.fnUntraced(function* (base: string) {
       `The wiki at ${base} redirects to ${location.replace(/[?#].*/, "").slice(0, 200)}, and keys never follow a redirect. Configure the wiki's final address, and let API keys past any sign-in proxy.`,
     );
 
-  const exchange = Effect.fnUntraced(function* ({ method, route, key, json }: Request) {
-    const request = HttpClientRequest.make(method)(base + route, {
+  const exchange = Effect.fnUntraced(function* ({ route, key, json }: Request) {
+    const request = HttpClientRequest.make(json ? "POST" : "GET")(base + route, {
       headers: sentHeaders,
       body: json && HttpBody.jsonUnsafe(json),
     });
@@ -110,20 +105,22 @@ export const make = Effect.fnUntraced(function* (base: string) {
     if (status >= 502 && status <= 504) {
       return yield* unreachable(`is unavailable (HTTP ${status})`);
     }
-    return { status, body: method === "HEAD" ? "" : yield* readBody(response) };
+    return { status, body: yield* readBody(response) };
   }, Effect.scoped);
 
-  const send = (request: Request) =>
-    exchange(request).pipe(
+  const send = (request: Request) => {
+    const { key, isWrite, seconds = isWrite ? Limits.writeSeconds : Limits.readSeconds } = request;
+    return exchange(request).pipe(
       Effect.catchTag("HttpClientError", connectionFailed),
       // The probe has no key, and must not queue behind calls.
-      request.key ? Semaphore.withPermit(slots) : (unqueued) => unqueued,
+      key ? Semaphore.withPermit(isWrite ? writes : reads) : (unqueued) => unqueued,
       Effect.timeoutOrElse({
-        duration: `${request.seconds} seconds`,
-        orElse: () => unreachable(`timed out: no answer within ${request.seconds} s`),
+        duration: `${seconds} seconds`,
+        orElse: () => unreachable(`timed out: no answer within ${seconds} s`),
       }),
       Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
     );
+  };
 
-  return { base, send } satisfies Transport;
+  return { base, send };
 });

@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect";
 import * as Equal from "effect/Equal";
 import * as Schedule from "effect/Schedule";
 import * as Struct from "effect/Struct";
+import * as Lookup from "./Lookup.ts";
 import * as Operations from "./Operations.ts";
 import * as PageList from "./PageList.ts";
 import * as Reader from "./Reader.ts";
@@ -18,36 +19,44 @@ import * as Limits from "./WikiLimits.ts";
 import * as Writer from "./Writer.ts";
 
 type Fields = Operations.Fields;
-type Version = Omit<Fields, "tags">;
+type Version = Omit<Fields, "tags"> & Operations.Dates;
 
-/** The ids of the page's latest versions, oldest first. Undefined for a key without read:history. */
+const dates = ["publishStartDate", "publishEndDate"] as const;
+
+/** The ids of the page's latest versions, oldest first. */
 const latestVersions = ({ id }: PageList.Entry) =>
   Session.query(Operations.history, { id, count: 10 }).pipe(
     Effect.map(({ trail }) => trail.map(({ versionId }) => versionId).sort((a, b) => a - b)),
-    Effect.catchIf(WikiError.isDenied, () => Effect.undefined),
   );
 
-/** A version does not record its tags. */
-const isSame = (a: Version, b: Version) =>
-  Revision.whole({ ...a, tags: [] }) === Revision.whole({ ...b, tags: [] });
+/** All that a version records of what an update overwrites: not the tags, nor the scripts. */
+const recorded = (page: Version) =>
+  Struct.pick(page, ["content", "title", "description", "isPublished", ...dates]);
+
+const isSame = (a: Version, b: Version) => Equal.equals(recorded(a), recorded(b));
 
 /**
- * Finds another person's save that came between our read (`before`) and our save, and so was overwritten.
- * Each save adds the state that it replaced to the history, so two new versions mean two saves.
+ * Finds someone else's save that came between our last read and our save, and so was overwritten.
+ * Each save adds the state that it replaced to the history, so ours must have added the first new version.
  */
 const overwritten = Effect.fnUntraced(function* (
-  before: Reader.WholePage,
-  ours: Fields,
+  ours: Reader.WholePage,
+  now: Reader.WholePage,
   knownVersions: ReadonlyArray<number>,
 ) {
   const newest = knownVersions.at(-1) ?? 0;
-  const added = ((yield* latestVersions(before)) ?? []).filter((id) => id > newest);
+  const added = (yield* latestVersions(ours)).filter((id) => id > newest);
   if (added.length < 2) return undefined;
 
-  const versions = yield* Effect.forEach(added, (id) => Reader.version(before, id));
-  const oursAt = versions.findIndex((version, at) => at > 0 && isSame(version, ours));
-  const replaced = versions.at(oursAt < 0 ? -1 : oursAt - 1);
-  return replaced && !isSame(replaced, before) ? replaced : undefined;
+  const versions = yield* Effect.forEach(added, (versionId) =>
+    Effect.map(Reader.version(ours, versionId), (version) => ({ ...version, versionId })),
+  );
+  // What each save left. A change of tags leaves no trace, so of saves that look alike, the last counts as ours.
+  const left = [...versions.slice(1), now];
+  const start = left.findIndex((state) => isSame(state, ours));
+  const end = left.findIndex((state, at) => at > start && !isSame(state, ours));
+  const oursAt = (end < 0 ? left.length : end) - 1;
+  return oursAt > 0 ? versions[oursAt] : undefined;
 });
 
 const linesOf = ({ content }: Fields) => new Set(content.split(/\r?\n/));
@@ -76,25 +85,55 @@ const awaitReturn = (before: Reader.WholePage, ours: Fields) =>
     times: Limits.raceSeconds * 4,
   });
 
-export const lost = () =>
-  WikiError.refused(
-    `Someone else saved this page at the same moment, and your change is not on it. Read it again with get_page, and redo the change on the new text.`,
-  );
+const notOnPage =
+  "Someone else saved this page at the same moment, and your change is not on it. Read it again with get_page, and redo the change on the new text.";
+
+const tagsMayBeLost =
+  "Any change that they made to its tags or scripts may be lost, as the history keeps none. A tag may be what hides a page, so have the tags checked now.";
+
+const changedSince =
+  "Your change is on the page, and someone else has changed it since. Read it before changing it again.";
+
+const unchecked =
+  "The history could not be read, which takes read:history, so a save by someone else at the same instant would have been lost unnoticed.";
 
 const stale = () =>
   WikiError.refused(
-    "The page has changed since that revision, so nothing was written. Read it again with get_page, and redo the change on the new text.",
+    "The page has changed since it was read, so nothing was written. Read it again with get_page, and redo the change on the new text.",
   );
 
 const fieldsOf = (page: Fields): Fields =>
   Struct.pick(page, ["content", "title", "description", "tags", "isPublished"]);
 
-const save = (page: Reader.WholePage) =>
-  Session.mutate(Operations.update, {
-    id: page.id,
-    ...fieldsOf(page),
-    ...Struct.pick(page, Struct.keys(Operations.Settings.fields)),
-  });
+/** All that an update overwrites. */
+const variablesOf = (page: Reader.WholePage) => ({
+  ...Struct.pick(page, ["id", ...Struct.keys(Operations.Settings.fields)]),
+  ...fieldsOf(page),
+  tags: PageList.normalTags(page.tags),
+});
+
+const save = (page: Reader.WholePage) => Session.mutate(Operations.update, variablesOf(page));
+
+/** Writes only if the page is still `expected`. Nothing may come between the read and the write. */
+const ifStill = <A>(expected: Reader.WholePage, write: Session.Step<A>) =>
+  Effect.flatMap(Reader.whole(expected), (latest) =>
+    Equal.equals(variablesOf(latest), variablesOf(expected)) ? write : stale(),
+  );
+
+/** Says what became of a save that ours replaced, after putting it back if ours is still the latest. */
+const collision = Effect.fnUntraced(function* (
+  before: Reader.WholePage,
+  ours: Reader.WholePage,
+  theirs: Version & { readonly versionId: number },
+) {
+  const replaced = "Your change was saved, but someone else saved this page at the same moment.";
+  if (isSame(theirs, before) || isSame(theirs, ours)) return `${replaced} ${tagsMayBeLost}`;
+
+  const putBack = ifStill(ours, save({ ...before, ...recorded(theirs) }));
+  return (yield* Effect.isSuccess(putBack))
+    ? `${notOnPage} Their save was overwritten and put back. ${tagsMayBeLost}`
+    : `${replaced} Their text, title and publishing are version ${theirs.versionId} in page_history: merge the two. ${tagsMayBeLost}`;
+});
 
 /** Saves, and succeeds only if the change is then on the page and overwrote no one else's save. */
 const saveOver = Effect.fnUntraced(function* (
@@ -113,25 +152,22 @@ const saveOver = Effect.fnUntraced(function* (
     seen && hasOurs(seen)
       ? seen
       : yield* Effect.orElseSucceed(awaitReturn(before, ours), () => seen);
-  if (!after) return { after: ours, isExact: false, warning };
-  if (!hasOurs(after)) return yield* lost();
-  if (Revision.whole(after) !== Revision.whole(ours)) {
-    const notice = "Your change is on the page, and someone else has changed it since.";
-    return { after: ours, isExact: false, warning: `${notice} Read it before changing it again.` };
+
+  const theirs = knownVersions
+    ? yield* Effect.orElseSucceed(overwritten(ours, after ?? ours, knownVersions), () => "unknown")
+    : "unknown";
+  if (typeof theirs === "object") {
+    return yield* WikiError.refused(yield* collision(before, ours, theirs));
   }
+  if (after && !hasOurs(after)) return yield* WikiError.refused(notOnPage);
 
-  // The change is saved, so a failure to read the history must not fail the call.
-  const theirs =
-    knownVersions &&
-    (yield* Effect.orElseSucceed(overwritten(before, ours, knownVersions), () => undefined));
-  if (!theirs) return { after, isExact: true, warning };
-
-  yield* Effect.mapError(save({ ...before, ...theirs }), ({ message }) =>
-    WikiError.unexpected(
-      `Your change replaced one that someone else saved at the same moment, and putting theirs back failed. ${message} See page_history, and merge the two.`,
-    ),
+  const isExact = after !== undefined && Revision.whole(after) === Revision.whole(ours);
+  const notices = Writer.warnings(
+    warning,
+    after && !isExact ? changedSince : undefined,
+    theirs === "unknown" ? unchecked : undefined,
   );
-  return yield* lost();
+  return { after: isExact ? after : ours, isExact, warning: notices };
 }, Effect.uninterruptible);
 
 /** Locks and reads the whole page, and sends all of it back with `change` applied. */
@@ -141,15 +177,20 @@ export const apply = Effect.fnUntraced(function* (
   change: (current: Reader.WholePage) => Session.Step<Partial<Fields>>,
 ) {
   yield* Writer.lock(entry.id);
-  const knownVersions = yield* latestVersions(entry);
+  const knownVersions = yield* latestVersions(entry).pipe(
+    Effect.catchIf(WikiError.isDenied, () => Effect.undefined),
+  );
   const before = yield* Reader.whole(entry);
+  // It may have been given a tag that hides it, which the API ignores.
+  if (!PageList.isSameState(entry, before)) yield* Lookup.findFor({ id: entry.id }, "write");
   if (revision !== undefined && !Revision.matches(revision, before)) return yield* stale();
 
   const ours = { ...before, ...fieldsOf({ ...before, ...(yield* change(before)) }) };
   if (ours.content.trim() === "") {
     return yield* WikiError.refused("Wiki.js does not allow an empty page. Leave some text in it.");
   }
-  return Revision.whole(ours) === Revision.whole(before)
-    ? { before, after: before, isExact: true, warning: undefined }
-    : { before, ...(yield* saveOver(before, ours, knownVersions)) };
-}, Effect.scoped);
+  if (Revision.whole(ours) === Revision.whole(before)) {
+    return { before, after: before, isExact: true, warning: undefined };
+  }
+  return { before, ...(yield* ifStill(before, saveOver(before, ours, knownVersions))) };
+});

@@ -44,17 +44,19 @@ const EditorTag = Schema.Struct({
   "checkout-date": Schema.String,
 });
 
-const notThePage = (route: string, status = 200) =>
+/** Names no path, since the key may have no right to know it. */
+const notThePage = (status = 200) =>
   WikiError.unexpected(
-    `The wiki did not answer ${route} with that page (HTTP ${status}). Try again, and check any proxy in front of it.`,
+    `The wiki did not answer with the page (HTTP ${status}). Try again, and check any proxy in front of it.`,
   );
 
 /** Undefined when the wiki refuses the key. A proxy's own 403 must not pass for that. */
 const get = Effect.fnUntraced(function* (route: string) {
-  const { status, body } = yield* Session.browse("GET", route);
+  const { transport, key } = yield* Session.Session;
+  const { status, body } = yield* transport.send({ route, key });
   if (status === 200) return body;
   if (status === 403 && body.includes("<unauthorized")) return undefined;
-  return yield* WikiError.aboutKey(body) ?? notThePage(route, status);
+  return yield* WikiError.aboutKey(body) ?? notThePage(status);
 });
 
 /** The wiki hands a page's fields to its browser code as the attributes of one element. */
@@ -79,11 +81,10 @@ const open = <A extends { readonly ":page-id": number }>(
 ) => {
   const decode = Schema.decodeUnknownOption(schema);
   return Effect.fnUntraced(function* (entry: Entry) {
-    const route = prefix + Address.route(entry);
-    const body = yield* get(route);
+    const body = yield* get(prefix + Address.route(entry));
     if (body === undefined) return undefined;
     const tag = Option.getOrUndefined(decode(attributesOf(element, body)));
-    return tag?.[":page-id"] === entry.id ? { tag, body } : yield* notThePage(route);
+    return tag?.[":page-id"] === entry.id ? { tag, body } : yield* notThePage();
   });
 };
 
@@ -99,12 +100,9 @@ export const view = Effect.fnUntraced(function* (entry: Entry) {
   const opening = '<template slot="contents">';
   const start = body.indexOf(opening);
   const end = body.lastIndexOf('</template><template slot="comments">');
-  if (start < 0 || end < start) return yield* notThePage(Address.route(entry));
+  if (start < 0 || end < start) return yield* notThePage();
   return { may: tag["effective-permissions"], html: body.slice(start + opening.length, end) };
 });
-
-export const isViewable = (entry: Entry) =>
-  Effect.map(Session.browse("HEAD", Address.route(entry)), ({ status }) => status === 200);
 
 /** Unlike the normal view, the source view opens drafts. That tells a draft from a page that a rule denies. */
 export const permissionsBySource = (entry: Entry) =>
@@ -114,13 +112,12 @@ export const permissionsBySource = (entry: Entry) =>
 const metadataHeader = /^(?:---|<!--)\ntitle: [^]*?\ndateCreated: .*\n(?:---|-->)\n\n/;
 
 export const download = Effect.fnUntraced(function* (entry: Entry) {
-  const route = `/d${Address.route(entry)}`;
-  const body = yield* get(route);
+  const body = yield* get(`/d${Address.route(entry)}`);
   if (body === undefined) return yield* WikiError.denied("reading a source needs read:source");
   const header = ["markdown", "html"].includes(entry.contentType)
     ? metadataHeader.exec(body)?.[0]
     : "";
-  return header === undefined ? yield* notThePage(route) : body.slice(header.length);
+  return header === undefined ? yield* notThePage() : body.slice(header.length);
 });
 
 /** All that an update overwrites, which the API hides from a key that has only write:pages. */

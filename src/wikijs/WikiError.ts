@@ -24,6 +24,7 @@ export const denied = (needs: string) =>
   );
 
 export const isDenied = (error: WikiError): boolean => error.reason === "denied";
+export const isUnexpected = (error: WikiError): boolean => error.reason === "unexpected";
 
 const newKey = "Create a key under Administration > API Access.";
 

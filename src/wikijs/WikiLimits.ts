@@ -2,28 +2,30 @@
 import { MiB } from "../protocol/Limits.ts";
 
 export const responseBytes = 32 * MiB;
-export const requestsAtOnce = 8;
+export const readsAtOnce = 8;
+export const writesAtOnce = 8;
 
 export const probeSeconds = 2;
 export const readSeconds = 30;
 /** Wiki.js renders a page, and rebuilds its tree, before it answers a write. */
 export const writeSeconds = 120;
 
-/** How long a call waits for pages to be visited: well within the minute that many clients allow. */
-export const surveySeconds = 20;
-/** How long it waits for pages that affect only a total, and not the rows shown. */
-export const briefSurveySeconds = 2;
-export const visitsAtOnce = 4;
-export const spotChecksForSearch = 3;
-export const spotChecks = 100;
-export const spotCheckSeconds = 60;
-export const refusalSeconds = 300;
+/** How long a search waits for pages to be read, and how many are read at once. */
+export const crawlSeconds = 3;
+export const lanes = 4;
+/** How many pages a call confirms only to count them. */
+export const counted = 50;
+/** How long the wiki's answer about a page is remembered, and how many refusals a call doubts all the same. */
+export const answerSeconds = 300;
 export const failureSeconds = 30;
+export const retriesPerCall = 10;
+/** How long a search may go by an earlier list, while no page has changed. */
+export const listSeconds = 60;
 export const searchHits = 500;
 
 export const indexedCharacters = 64_000_000;
 export const keys = 64;
-export const idleMinutes = 60;
+export const idleHours = 24;
 
 /** How long a save that another has replaced waits to be put back. */
 export const raceSeconds = 3;

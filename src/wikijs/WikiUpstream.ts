@@ -8,6 +8,7 @@ import * as Layer from "effect/Layer";
 import * as Predicate from "effect/Predicate";
 import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
+import { setFlagsFromString } from "node:v8";
 import type { WikijsSource } from "../config/ServerSpec.ts";
 import type { Call } from "../contract/Call.ts";
 import * as State from "../contract/State.ts";
@@ -17,9 +18,9 @@ import * as Product from "../platform/Product.ts";
 import * as Json from "../protocol/Json.ts";
 import * as JsonRpc from "../protocol/JsonRpc.ts";
 import { methodNotFound } from "../protocol/ProtocolError.ts";
+import * as Keys from "./Keys.ts";
 import * as Operations from "./Operations.ts";
 import * as Session from "./Session.ts";
-import * as Surveys from "./Surveys.ts";
 import { editPage, restorePage } from "./tools/EditPage.ts";
 import { listPages, listTags, pageTree, searchPages } from "./tools/FindPages.ts";
 import { createPage, deletePage, movePage } from "./tools/ManagePages.ts";
@@ -75,14 +76,9 @@ const watchHealth = Effect.fnUntraced(function* (transport: Transport.Transport)
 
 const offered = ({ readOnly, allowDelete }: WikijsSource): ReadonlyArray<Tool> => {
   const reading = [searchPages, getPage, listPages, pageTree, listTags, pageHistory];
-  const writing = [
-    createPage,
-    editPage,
-    movePage,
-    restorePage,
-    ...(allowDelete ? [deletePage] : []),
-  ];
-  return readOnly ? reading : [...reading, ...writing];
+  const writing = [createPage, editPage, movePage, restorePage];
+  if (readOnly) return reading;
+  return allowDelete ? [...reading, ...writing, deletePage] : [...reading, ...writing];
 };
 
 const handshakeFor = (base: string) =>
@@ -108,19 +104,13 @@ const toReply = Effect.match({
   onFailure: ({ message }: WikiError) => toolResult(message, { isError: true }),
 });
 
-const progressTo = (call: Call) => (progress: number, total: number) =>
-  call.report?.({
-    _tag: "Progress",
-    params: JsonRpc.params({ progress: Json.encode(progress), total: Json.encode(total) }),
-  });
-
 export const make = Effect.fnUntraced(function* (
   source: WikijsSource,
 ): Effect.fn.Return<Upstream, never, Scope.Scope> {
   const transport = yield* Transport.make(source.url);
   const health = yield* watchHealth(transport);
-  const surveys = yield* Surveys.make(Limits.indexedCharacters);
-  const services = Context.make(Surveys.Surveys, surveys).pipe(
+  const keys = yield* Keys.make;
+  const services = Context.make(Keys.Keys, keys).pipe(
     Context.add(Writer.WriteLocks, yield* Writer.makeLocks),
   );
   const running = yield* FiberSet.make<JsonRpc.Reply, never>();
@@ -129,14 +119,12 @@ export const make = Effect.fnUntraced(function* (
   const tools = offered(source);
   const definitions = new Map(tools.map((tool) => [tool.name, tool.definition]));
 
-  const callTool = (tool: Tool, input: Record<string, unknown>, key: Session.Key, call: Call) =>
+  const callTool = (tool: Tool, input: Record<string, unknown>, key: Session.Key) =>
     tool.call(input).pipe(
-      Effect.provideServiceEffect(
-        Session.Session,
-        health.observe(Session.open(transport, key, progressTo(call))),
-      ),
+      Effect.scoped,
+      Effect.provideServiceEffect(Session.Session, health.observe(Session.open(transport, key))),
       Effect.provideContext(services),
-      Effect.tapError((error) => (error.reason === "bad-key" ? surveys.forget(key) : Effect.void)),
+      Effect.tapError((error) => (error.reason === "bad-key" ? keys.forget(key) : Effect.void)),
       toReply,
     );
 
@@ -163,7 +151,7 @@ export const make = Effect.fnUntraced(function* (
       );
     }
     if (!Predicate.isObject(input)) return invalidParams('"arguments" must be an object.');
-    return yield* detached(callTool(tool, input, key, call), call);
+    return yield* detached(callTool(tool, input, key), call);
   });
 
   return {
@@ -176,8 +164,12 @@ export const make = Effect.fnUntraced(function* (
     request,
     events: Stream.never,
     probe: health.probe,
-    reconnect: Effect.andThen(surveys.clear, Effect.asVoid(health.probe)),
+    reconnect: Effect.andThen(keys.clear, Effect.asVoid(health.probe)),
   };
 });
 
-export const layer = (source: WikijsSource) => Layer.effect(Upstream, make(source));
+/** By default V8 lets the heap grow to four times what is in use, and the index makes that much. */
+const keepHeapSmall = Effect.sync(() => setFlagsFromString("--heap-growing-percent=20"));
+
+export const layer = (source: WikijsSource) =>
+  Layer.effect(Upstream, Effect.andThen(keepHeapSmall, make(source)));

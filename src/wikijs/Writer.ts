@@ -26,44 +26,33 @@ export const lock = Effect.fnUntraced(function* (subject: Subject) {
   yield* Semaphore.takeScoped(yield* RcMap.get(yield* WriteLocks, subject), 1);
 });
 
-interface Written<A> {
-  /** Absent when reading back did not show the write. */
-  readonly seen: A | undefined;
-  readonly warning: string | undefined;
-}
+export const warnings = (...all: ReadonlyArray<string | undefined>) =>
+  all.filter((warning) => warning !== undefined).join(" ") || undefined;
+
+const unconfirmed =
+  "Wiki.js accepted the change, but reading back did not confirm it. Read the page before changing it again.";
+const madeAnyway =
+  "Reading back shows that the change was made, so do not repeat it, but the wiki may not have finished rendering or indexing it.";
 
 const mayHaveWritten = ({ reason }: WikiError.WikiError) =>
   reason === "unreachable" || reason === "unexpected";
 
 /**
  * Sends a write, then looks for its effect, as Wiki.js can report a failure after saving.
+ * `seen` is absent when that look did not show it.
  * A cancellation waits for both, so that the lock is not released while the write is under way.
  */
 export const commit = Effect.fnUntraced(function* <A>(
   write: Session.Step<void>,
   look: Session.Step<A | undefined>,
 ) {
-  const failure = yield* Effect.match(write, {
-    onFailure: (error) => error,
-    onSuccess: () => undefined,
-  });
+  const failure = yield* Effect.orElseSucceed(Effect.flip(write), () => undefined);
   if (failure && !mayHaveWritten(failure)) return yield* failure;
 
   const looked = yield* Effect.result(look);
   const seen = Result.getOrUndefined(looked);
-  const written = (warning?: string): Written<A> => ({ seen, warning });
-  if (!failure) {
-    return written(
-      seen === undefined
-        ? "Wiki.js accepted the change, but reading back did not confirm it. Read the page before changing it again."
-        : undefined,
-    );
-  }
-  if (seen !== undefined) {
-    return written(
-      `Reading back shows that the change was made, so do not repeat it, but the wiki may not have finished rendering or indexing it. ${failure.message}`,
-    );
-  }
+  if (!failure) return { seen, warning: seen === undefined ? unconfirmed : undefined };
+  if (seen !== undefined) return { seen, warning: `${madeAnyway} ${failure.message}` };
   const finding = Result.isFailure(looked)
     ? "Reading back failed too, so the change may or may not have been made."
     : `Reading back does not show the change${failure.reason === "unreachable" ? ", though the wiki may still be working on it" : ""}.`;
@@ -93,7 +82,7 @@ export const claim = Effect.fnUntraced(function* (wanted: Address.Place, forPage
     entries.find((entry) => entry.id !== forPage && Address.label(entry).toLowerCase() === label);
   if (!existing) return place;
   return yield* WikiError.refused(
-    (yield* Lookup.isVisible(existing))
+    (yield* Lookup.tryVisit(existing))
       ? `There is already a page at ${Address.label(existing)} (id ${existing.id}). Choose another path, or change that page with edit_page.`
       : "That path is not available to this key. Choose another.",
   );

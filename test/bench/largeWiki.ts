@@ -1,9 +1,10 @@
-/** Serves the stand-in wiki with real pages, repeated under other paths until there are 5,000. */
+/** Serves the stand-in wiki with real pages, repeated under other paths until there are enough. */
+import { setTimeout as sleep } from "node:timers/promises";
 import * as Operations from "../../src/wikijs/Operations.ts";
 import { readSharedGzip } from "../captures/shared.ts";
 import { Wiki } from "../fixtures/wiki/Wiki.ts";
 
-const pages = 5000;
+const [pages, showMillis] = process.argv.slice(2).map(Number);
 const originals = readSharedGzip("wikijs/search/pages.json.gz");
 const wiki = await Wiki.start();
 
@@ -16,7 +17,14 @@ for (let index = 0; index < pages; index++) {
     tags: [...page.tags, `team${index % 50}`],
   });
 }
-wiki.intercept = () => void wiki.requests.pop();
+
+// Wiki.js has one thread, so it shows one page at a time.
+let turn = Promise.resolve();
+wiki.intercept = ({ method }) => {
+  wiki.requests.pop();
+  if (method === "GET" && showMillis > 0) return (turn = turn.then(() => sleep(showMillis)));
+  return undefined;
+};
 
 process.on("disconnect", () => process.exit());
 process.send({ url: wiki.url, pages, listQuery: Operations.list.text });

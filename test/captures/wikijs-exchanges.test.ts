@@ -48,8 +48,6 @@ const pruned = (query: string) => {
     visitWithTypeInfo(types, {
       Field: () => (types.getFieldDef() ? undefined : null),
       Argument: () => (types.getArgument() ? undefined : null),
-      VariableDefinition: ({ variable }) =>
-        variable.name.value.startsWith("orderBy") ? null : undefined,
     }),
   );
   return print(document);

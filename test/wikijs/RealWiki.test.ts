@@ -72,7 +72,17 @@ it.skipIf(!url || !token)(
     const { diff } = await call("page_history", { id });
     expect(diff.text).toContain("+Run the guppy pipeline.");
 
-    await call("move_page", { id, newPath: `${folder}/moved` });
+    await call("edit_page", { id, section: "回滚", content: "New.", revision: edited.revision });
+    await call("edit_page", { id, section: "回滚", append: "More." });
+    expect((await call("get_page", { id, section: "回滚" })).content).toBe(
+      "## 回滚\n\nNew.\n\nMore.\n",
+    );
+
+    const link = { path: `${folder}/link`, title: "Link", content: `[To it](/en/${page.path})` };
+    const linking = (await call("create_page", link)).page;
+    const moved = await call("move_page", { id, newPath: `${folder}/moved` });
+    expect(moved.brokenLinks.pages).toMatchObject([{ id: linking.id }]);
+    await call("delete_page", { id: linking.id });
     await call("restore_page", { id, versionId: diff.from });
     expect(await call("get_page", { id })).toMatchObject({ content });
     expect(paths((await call("page_tree", { folder })).nodes)).toEqual([`${folder}/moved`]);

@@ -1,9 +1,10 @@
-/** The text of each form of a page, kept and indexed once for all keys, in memory only. */
+/** The text of each page, kept and indexed once for all keys, in memory only. */
 import * as Effect from "effect/Effect";
+import * as Semaphore from "effect/Semaphore";
 import MiniSearch, { type Query, type SearchOptions } from "minisearch";
-import type { Form } from "../PageAccess.ts";
 import * as PageList from "../PageList.ts";
 import type { PlainText } from "../text/PlainText.ts";
+import * as Limits from "../WikiLimits.ts";
 import * as Terms from "./Terms.ts";
 
 export interface Document {
@@ -11,10 +12,9 @@ export interface Document {
   readonly entry: PageList.Entry;
   /** Until a page is read, it is found by its entry alone. */
   readonly body: PlainText | "unread" | "no room";
+  /** A source may hold more than the rendered page, so not every key may search it. */
+  readonly isSource: boolean;
 }
-
-export const idOf = (entry: PageList.Entry, form: Form): number =>
-  form === "rendered" ? entry.id : -entry.id;
 
 export const bodyOf = ({ body }: Document): PlainText =>
   typeof body === "string" ? { text: "", headings: [] } : body;
@@ -53,16 +53,13 @@ export const make = (characters: number) => {
     room += bodyOf(document).text.length;
   };
 
-  const put = (entry: PageList.Entry, form: Form, text?: PlainText): Document => {
-    const id = idOf(entry, form);
+  const put = (entry: PageList.Entry, text?: PlainText, isSource = false): Document => {
+    const { id } = entry;
     remove(id);
     const fits = (text?.text.length ?? 0) <= room;
     // A copy, since a slice of a string keeps all of that string in memory.
-    const document: Document = {
-      id,
-      entry,
-      body: fits ? (structuredClone(text) ?? "unread") : "no room",
-    };
+    const body = fits ? (structuredClone(text) ?? "unread") : "no room";
+    const document: Document = { id, entry, body, isSource };
     engine.add(document);
     documents.set(id, document);
     room -= bodyOf(document).text.length;
@@ -70,31 +67,36 @@ export const make = (characters: number) => {
   };
 
   /** Undefined if the page has changed since it was indexed. */
-  const get = (entry: PageList.Entry, form: Form): Document | undefined => {
-    const document = documents.get(idOf(entry, form));
+  const get = (entry: PageList.Entry): Document | undefined => {
+    const document = documents.get(entry.id);
     return document && PageList.isSameState(document.entry, entry) ? document : undefined;
-  };
-
-  const clear = () => {
-    engine.removeAll();
-    documents.clear();
-    room = characters;
   };
 
   /** Removing a page costs as much as adding it, so other work gets a turn after each. */
   const keepOnly = Effect.fnUntraced(function* (isWanted: (pageId: number) => boolean) {
-    const unwanted = [...documents.values()].filter(({ entry }) => !isWanted(entry.id));
-    if (unwanted.length === documents.size) return clear();
-    for (const { id, entry } of unwanted) {
-      if (!isWanted(entry.id)) remove(id);
+    const unwanted = [...documents.keys()].filter((id) => !isWanted(id));
+    if (unwanted.length === documents.size) {
+      engine.removeAll();
+      documents.clear();
+      room = characters;
+    }
+    for (const id of unwanted) {
+      if (!isWanted(id)) remove(id);
       yield* Effect.yieldNow;
     }
   });
+
+  const lanes = Array.from({ length: Limits.lanes }, () => Semaphore.makeUnsafe(1));
 
   return {
     get,
     put,
     keepOnly,
+    documentsOf: (entries: PageList.Entries) =>
+      new Map(entries.map((entry) => [entry.id, get(entry) ?? put(entry)])),
+    /** A page always takes the same lane, so calls that want to read it at once read it once. */
+    inLane: <E, R>(id: number, work: Effect.Effect<void, E, R>) =>
+      lanes[id % lanes.length]?.withPermit(work) ?? work,
     /** Scores every document that holds the terms, whichever keys may see it. */
     search: (terms: Query, options: SearchOptions) => engine.search(terms, options),
   };

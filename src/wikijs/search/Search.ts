@@ -1,166 +1,123 @@
 /** Full-text search of our own, since the default engine reads no bodies and none handles Chinese. */
-import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import { clamp } from "effect/Number";
-import * as PageAccess from "../PageAccess.ts";
-import type { Entries, Entry } from "../PageList.ts";
+import * as Address from "../Address.ts";
+import * as Keys from "../Keys.ts";
+import * as Operations from "../Operations.ts";
+import type { Entries } from "../PageList.ts";
 import * as PageList from "../PageList.ts";
 import * as Paging from "../Paging.ts";
-import * as Surveys from "../Surveys.ts";
+import * as Session from "../Session.ts";
 import * as Visible from "../Visible.ts";
 import * as WikiError from "../WikiError.ts";
 import * as Limits from "../WikiLimits.ts";
+import * as Crawl from "./Crawl.ts";
 import * as Excerpt from "./Excerpt.ts";
-import * as Index from "./Index.ts";
+import type { Index } from "./Index.ts";
 import * as Ranking from "./Ranking.ts";
 import * as Terms from "./Terms.ts";
 
-/** How much of the wiki a search looked through. It counts no page that the key may not see. */
-const coverageOf = (
-  survey: Surveys.Survey,
-  index: Index.Index,
-  entries: Entries,
-  filter: PageList.Filter,
-  now: number,
-) => {
-  let pages = 0;
-  let bodiesSearched = 0;
-  const notes = new Set<string>();
-  let problem: string | undefined;
+type Request = PageList.Filter & Paging.Range & { readonly query: string };
 
-  for (const entry of entries) {
-    const finding = survey.finding(entry);
-    const isCounted = Visible.judge(entry, finding, filter, now) !== undefined;
-    const body = index.get(entry, finding?.access?.form ?? "rendered")?.body ?? "unread";
-    if (isCounted) pages++;
-
-    if (finding?.problem) {
-      // The message names the page, so it is given only for one that the key may see.
-      problem = isCounted ? finding.problem : (problem ?? "Try again in a few minutes.");
-    } else if (finding && !isCounted) {
-      continue;
-    } else if (body === "unread") {
-      notes.add(
-        "Some pages are not read yet, and were matched without their text. Reading goes on in the background, so search again shortly if nothing here fits.",
-      );
-    } else if (body === "no room") {
-      notes.add("The wiki has more text than the index holds, so some pages' text is left out.");
-    } else if (isCounted) {
-      bodiesSearched++;
-    }
+/** How much of the wiki a search looked through. It counts only pages that the wiki has shown to this key. */
+const coverageOf = (index: Index, memory: Keys.Memory, entries: Entries) => {
+  const incomplete = (note: string) => ({ isComplete: false, note });
+  const isUnread = (entry: PageList.Entry) => Crawl.isUnread(index, memory, entry);
+  if (entries.some(isUnread)) {
+    const { length } = entries.filter(
+      (entry) => typeof memory.lastAnswer(entry) === "object" && !isUnread(entry),
+    );
+    const note = `At least ${length} pages are read so far, and the others were matched without their text. Reading goes on in the background, so search again shortly if nothing here fits.`;
+    return { ...incomplete(note), bodiesSearched: length };
   }
-  if (problem) notes.add(`Some pages could not be read. ${problem}`);
-  return { pages, bodiesSearched, note: [...notes].join(" ") || PageList.emptyNote(filter, pages) };
+  if (entries.some((entry) => memory.lastAnswer(entry) === "failed")) {
+    return incomplete("Some pages could not be read. Try again, and check any proxy.");
+  }
+  return entries.some((entry) => index.get(entry)?.body === "no room")
+    ? incomplete("The wiki has more text than the index holds, so some pages' text is left out.")
+    : { isComplete: true };
 };
+
+/** The pages that the wiki's own search finds, if it answers soon, and then those whose entries match. */
+const likeliestFirst = Effect.fnUntraced(function* (index: Index, unread: Entries, text: string) {
+  const { results } = yield* Session.query(Operations.search, { query: text }).pipe(
+    Effect.timeout("500 millis"),
+    Effect.orElseSucceed(() => ({ results: [] })),
+  );
+  const found = new Set(results.map(Address.label));
+  const ranked = Ranking.rank(index, index.documentsOf(unread), Terms.parseQuery(text));
+  const matching = ranked.map(({ document }) => document.entry);
+  const byWiki = unread.filter((entry) => found.has(Address.label(entry)));
+  return [...matching.slice(0, 20), ...byWiki, ...matching, ...unread];
+});
 
 /** A word that none of this many best hits holds counts as mistyped. Fixed, so that every offset sees one ranking. */
 const leadingHits = 5;
 
-/** The document to search for each page, unless the key is known not to see that page. */
-const documentsFor = Effect.fnUntraced(function* (
-  survey: Surveys.Survey,
+/** Only confirmed hits decide anything, so that no other page shows in the result. */
+const among = Effect.fnUntraced(function* (
+  index: Index,
+  memory: Keys.Memory,
   entries: Entries,
-  filter: PageList.Filter,
+  request: Request,
 ) {
-  const { index } = yield* Surveys.Surveys;
-  const now = yield* Clock.currentTimeMillis;
-  const documents = new Map<number, Index.Document>();
-  for (const entry of entries) {
-    const finding = survey.finding(entry);
-    if (finding && !Visible.judge(entry, finding, filter, now)) continue;
-    const form = finding?.access?.form ?? "rendered";
-    const document = index.get(entry, form) ?? index.put(entry, form);
-    documents.set(document.id, document);
-  }
-  return documents;
-});
-
-const inTime = <A, R>(confirming: Effect.Effect<A, WikiError.WikiError, R>) =>
-  Effect.timeoutOrElse(confirming, {
-    duration: `${Limits.readSeconds} seconds`,
-    orElse: () =>
-      WikiError.unexpected(
-        "The wiki took too long to confirm that this key may see the hits. Search again in a minute, or for fewer hits.",
+  const query = Terms.parseQuery(request.query);
+  const documents = index.documentsOf(entries);
+  const { confirm } = Visible.confirmer(memory, request);
+  const confirmed = (matches: ReadonlyArray<Ranking.Match>, count: number) =>
+    Visible.first(matches, count, ({ document }) =>
+      Effect.map(confirm(memory.listed(document.id) ?? document.entry), (answer) =>
+        !document.isSource || answer?.hasSource ? answer?.shown : undefined,
       ),
-  });
-
-/**
- * Asks the wiki about the best matches until `count` are confirmed as visible to this key. The answers
- * stay out of the survey: a total that changed afterwards would reveal that a hidden page had matched.
- */
-const confirmer = (survey: Surveys.Survey, filter: PageList.Filter, now: number) => {
-  const verdicts = new Map<number, Entry | undefined>();
-
-  const confirm = Effect.fnUntraced(function* ({ document: { id, entry } }: Ranking.Match) {
-    if (verdicts.has(id)) return;
-    const finding = yield* PageAccess.confirm(entry, survey.finding(entry)?.access).pipe(
-      Effect.map((access) => ({ access })),
-      PageAccess.orElseForPage(() => Effect.succeed({ access: undefined })),
     );
-    const isSameForm = finding.access && Index.idOf(entry, finding.access.form) === id;
-    verdicts.set(id, isSameForm ? Visible.judge(entry, finding, filter, now) : undefined);
-  });
+  const leadingOf = (matches: ReadonlyArray<Ranking.Match>) =>
+    Effect.map(confirmed(matches, leadingHits), (hits) => hits.map(([match]) => match));
 
-  return Effect.fnUntraced(function* (matches: ReadonlyArray<Ranking.Match>, count: number) {
-    const hits: Array<Ranking.Match & { readonly entry: Entry }> = [];
-    for (let next = 0; next < matches.length && hits.length < count;) {
-      const batch = matches.slice(next, (next += count - hits.length));
-      yield* Effect.forEach(batch, confirm, { concurrency: Limits.requestsAtOnce, discard: true });
-      for (const match of batch) {
-        const entry = verdicts.get(match.document.id);
-        if (entry) hits.push({ ...match, entry });
-      }
-    }
-    return hits;
-  }, inTime);
-};
-
-export const run = Effect.fnUntraced(function* (
-  text: string,
-  filter: PageList.Filter,
-  range: Paging.Range,
-) {
-  const query = Terms.parseQuery(text);
-  if (query.words.length + query.phrases.length === 0) {
-    return yield* WikiError.refused("Give at least one word to search for.");
-  }
-  const { index } = yield* Surveys.Surveys;
-  const survey = yield* Surveys.current;
-  const [, listed] = yield* Effect.all(
-    [survey.spotCheck(Limits.spotChecksForSearch), survey.list],
-    { concurrency: 2 },
-  );
-  const { entries } = yield* PageList.filterBy(filter, listed);
-
-  // The likeliest pages are read first, in case time runs out.
-  const unread = yield* documentsFor(survey, entries.filter(survey.lacksText), filter);
-  const likeliest = unread.size > 0 ? Ranking.rank(index, unread, query) : [];
-  const order = [...likeliest.map(({ document }) => document), ...unread.values()];
-  yield* survey.prepare("search", [...new Set(order.map(({ entry }) => entry))], entries);
-  const documents = yield* documentsFor(survey, entries, filter);
-
-  // From here on, only confirmed hits decide anything, so that no other page shows in the result.
-  const now = yield* Clock.currentTimeMillis;
-  const confirmed = confirmer(survey, filter, now);
   let matches = Ranking.rank(index, documents, query);
-  let leading = yield* confirmed(matches, leadingHits);
+  let leading = yield* leadingOf(matches);
   const missed = query.words.filter(
     (word) => !word.isExtra && !leading.some(({ words }) => words.includes(word)),
   );
   if (missed.length > 0) {
     matches = Ranking.rank(index, documents, query, missed);
-    leading = yield* confirmed(matches, leadingHits);
+    leading = yield* leadingOf(matches);
   }
 
-  const close = Ranking.closeTo(leading, matches);
-  const count = clamp(range.offset + range.limit + 1, {
+  const count = clamp(request.offset + request.limit + 1, {
     minimum: leadingHits,
     maximum: Limits.searchHits,
   });
-  const hits = yield* confirmed(close, count);
+  const hits = yield* confirmed(Ranking.closeTo(leading, matches), count);
   return {
-    hits: Paging.items(hits, range).map((hit) => ({ entry: hit.entry, ...Excerpt.of(hit, query) })),
-    ...Paging.position(hits.length, range),
-    coverage: coverageOf(survey, index, entries, filter, now),
+    hits: Paging.items(hits, request).map(([hit, entry]) => ({ entry, ...Excerpt.of(hit, query) })),
+    ...Paging.position(hits.length, request),
+    atLeast: hits.length === count || undefined,
+    coverage: coverageOf(index, memory, entries),
+    note: PageList.emptyNote(request, hits.length),
   };
-}, Effect.scoped);
+});
+
+export const run = Effect.fnUntraced(function* (request: Request) {
+  const { words, phrases } = Terms.parseQuery(request.query);
+  if (words.length + phrases.length === 0) {
+    return yield* WikiError.refused("Give at least one word to search for.");
+  }
+  const { index } = yield* Keys.Keys;
+  const memory = yield* Keys.memory;
+  const search = Effect.fnUntraced(function* (listed: Entries) {
+    const { entries } = yield* PageList.filterBy(request, listed);
+    const unread = entries.filter((entry) => Crawl.isUnread(index, memory, entry));
+    if (unread.length > 0) {
+      yield* Crawl.read(index, memory, yield* likeliestFirst(index, unread, request.query));
+    }
+    return yield* among(index, memory, entries, request);
+  });
+  const previous = memory.lastList();
+  if (!(yield* memory.isListCurrent)) return yield* search(yield* memory.list);
+
+  // Only a new list shows a deletion or a new rule, so a poor result is checked against one.
+  const result = yield* search(previous);
+  const isGood = result.total >= leadingHits && result.coverage.isComplete;
+  const listed = isGood ? previous : yield* memory.list;
+  return listed === previous ? result : yield* search(listed);
+});

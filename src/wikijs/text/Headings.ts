@@ -1,4 +1,5 @@
 /** The headings of a page, and the stretch of text under each. */
+import * as WikiError from "../WikiError.ts";
 import * as PlainText from "./PlainText.ts";
 
 export interface Heading {
@@ -6,6 +7,8 @@ export interface Heading {
   readonly title: string;
   /** Where the heading starts in the text. */
   readonly offset: number;
+  /** Where the text under it starts. */
+  readonly body: number;
   /** The anchor that the author chose, if any. */
   readonly id?: string | undefined;
 }
@@ -47,13 +50,16 @@ function* markdownHeadings(text: string): Generator<Heading> {
   for (const { line, offset } of proseLines(text, "`~")) {
     const [, hashes, rest = ""] = /^ {0,3}(#{1,6})[ \t](.*)/.exec(line) ?? [];
     const underline = /^ {0,3}(=+|-+)$/.exec(line)?.[1];
+    const body = offset + line.length;
     if (hashes) {
-      yield { level: hashes.length, ...withAttributes(rest.replace(/ #+$/, "")), offset };
+      yield { level: hashes.length, ...withAttributes(rest.replace(/ #+$/, "")), offset, body };
     } else if (/^ {0,3}<h[1-6][ >]/i.test(line)) {
-      for (const heading of htmlHeadings(line)) yield { ...heading, offset };
+      for (const heading of htmlHeadings(line)) {
+        yield { ...heading, offset, body: offset + heading.body };
+      }
     } else if (underline && /^ {0,3}(?![-*+] )[^\s>|]/.test(above.line)) {
       const level = underline.startsWith("=") ? 1 : 2;
-      yield { level, ...withAttributes(above.line), offset: above.offset };
+      yield { level, ...withAttributes(above.line), offset: above.offset, body };
     }
     above = { line: hashes || underline ? "" : line, offset };
   }
@@ -62,14 +68,19 @@ function* markdownHeadings(text: string): Generator<Heading> {
 function* asciidocHeadings(text: string): Generator<Heading> {
   for (const { line, offset } of proseLines(text, "`-.")) {
     const [, marks, title = ""] = /^(={1,6}) (.*)/.exec(line) ?? [];
-    if (marks) yield { level: marks.length, title: title.trim(), offset };
+    if (marks) {
+      yield { level: marks.length, title: title.trim(), offset, body: offset + line.length };
+    }
   }
 }
 
 function* htmlHeadings(text: string): Generator<Heading> {
-  for (const match of text.matchAll(/<h([1-6])(?:\s[^<>]*)?>[^]*?(?=<\/?h[1-6]|$)/gi)) {
+  for (const match of text.matchAll(
+    /<h([1-6])(?:\s[^<>]*)?>[^]*?(?:<\/h[1-6]\s*>|(?=<\/?h[1-6]|$))/gi,
+  )) {
     const [{ title = "", anchor = "" } = {}] = PlainText.fromHtml(match[0]).headings;
-    yield { level: Number(match[1]), title, id: anchor || undefined, offset: match.index };
+    const [offset, body] = [match.index, match.index + match[0].length];
+    yield { level: Number(match[1]), title, id: anchor || undefined, offset, body };
   }
 }
 
@@ -117,14 +128,24 @@ export const sections = (text: string, format: string): ReadonlyArray<Section> =
   return found;
 };
 
-/** By anchor or by title. */
-export const find = (all: ReadonlyArray<Section>, name: string): Section | undefined => {
+/** By anchor, or else by title, which several may have. */
+export const named = (all: ReadonlyArray<Section>, name: string): ReadonlyArray<Section> => {
   const wanted = name.replace(/^#+/, "").trim();
-  if (wanted === "") return undefined;
+  if (wanted === "") return [];
   const loosely = anchorOf(wanted);
-  return (
-    all.find(({ anchor }) => anchor === wanted) ??
-    all.find(({ title }) => title.toLowerCase() === wanted.toLowerCase()) ??
-    all.find(({ anchor, title }) => anchor.toLowerCase() === loosely || anchorOf(title) === loosely)
+  const readings = [
+    all.filter(({ anchor }) => anchor === wanted),
+    all.filter(({ title }) => title.toLowerCase() === wanted.toLowerCase()),
+    all.filter(({ anchor, title }) => [anchor.toLowerCase(), anchorOf(title)].includes(loosely)),
+  ];
+  return readings.find((found) => found.length > 0) ?? [];
+};
+
+export const noSuchSection = (all: ReadonlyArray<Section>) => {
+  const titles = all.slice(0, 20).map(({ title }) => `"${title}"`);
+  return WikiError.missing(
+    titles.length === 0
+      ? "This page has no headings. Leave out section."
+      : `This page has no such section. Its headings begin ${titles.join(", ")}; get_page's outline lists them all.`,
   );
 };

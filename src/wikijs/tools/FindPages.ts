@@ -5,7 +5,6 @@ import * as Order from "effect/Order";
 import * as Schema from "effect/Schema";
 import type * as Address from "../Address.ts";
 import type { Entries, Entry } from "../PageList.ts";
-import * as Paging from "../Paging.ts";
 import * as Search from "../search/Search.ts";
 import * as Visible from "../Visible.ts";
 import * as Limits from "../WikiLimits.ts";
@@ -42,20 +41,15 @@ export const searchPages = WikiTool.make({
         snippets: Schema.Array(Schema.String),
       }),
     ),
-    ...Shapes.position,
-    total: Shapes.Count.annotate({
-      description: "The matches counted. While there is a nextOffset, there may be more.",
-    }),
+    ...Shapes.counts,
     coverage: Schema.Struct({
-      pages: Shapes.Count.annotate({
-        description: "Pages that pass the filters and that this key sees.",
-      }),
-      bodiesSearched: Shapes.Count.annotate({ description: "Those whose text was searched." }),
-      note: Shapes.optional(Schema.String, "Why the others' text was not."),
+      isComplete: Schema.Boolean.annotate({ description: "Every page's text was searched." }),
+      bodiesSearched: Shapes.optional(Shapes.Count, "While pages are being read: at least this."),
+      note: Shapes.optional(Schema.String, "Why the search is not complete."),
     }),
   }),
   run: Effect.fnUntraced(function* (input) {
-    const { hits, ...rest } = yield* Search.run(input.query, input, input);
+    const { hits, ...rest } = yield* Search.run(input);
     const results = yield* Effect.forEach(hits, ({ entry, ...excerpt }) =>
       Effect.map(Shapes.summary(entry), (page) => ({ ...page, ...excerpt })),
     );
@@ -90,27 +84,17 @@ export const listPages = WikiTool.make({
     ),
     ...Shapes.range(50, 200),
   }),
-  output: Schema.Struct({
-    pages: Schema.Array(Shapes.Summary),
-    ...Shapes.position,
-    note: Shapes.note,
-  }),
+  output: Schema.Struct({ pages: Schema.Array(Shapes.Summary), ...Shapes.counts }),
   run: Effect.fnUntraced(function* (input) {
-    const { shows, total, note } = yield* Visible.select(input, (entries) => ({
-      shows: Paging.items(Arr.sort(entries, orders[input.orderBy]), input),
-      total: entries.length,
-    }));
-    const pages = yield* Effect.forEach(shows, Shapes.summary);
-    return { pages, ...Paging.position(total, input), note };
+    const view = yield* Visible.open(input);
+    return yield* Shapes.pages(view, Arr.sort(view.entries, orders[input.orderBy]), input);
   }),
 });
 
 interface Node extends Address.Place {
   readonly depth: number;
-  pagesBelow: number;
-  page?: Entry;
-  /** The page at this path, or else the first below it. */
-  readonly first: Entry;
+  /** The page at this path, if there is one, and then those below it. */
+  readonly pages: Array<Entry>;
 }
 
 /** In depth-first order. A folder exists only in the paths of its pages. */
@@ -121,24 +105,13 @@ const nodesBelow = (folder: string, depth: number, entries: Entries) => {
     const segments = entry.path.split("/");
     for (let level = 1; level <= Math.min(depth, segments.length - skipped); level++) {
       const place = { locale: entry.locale, path: segments.slice(0, skipped + level).join("/") };
-      const node: Node = nodes.get(treeKey(place)) ?? {
-        ...place,
-        depth: level,
-        pagesBelow: 0,
-        first: entry,
-      };
+      const node: Node = nodes.get(treeKey(place)) ?? { ...place, depth: level, pages: [] };
       nodes.set(treeKey(place), node);
-      if (place.path === entry.path) node.page = entry;
-      else node.pagesBelow += 1;
+      node.pages.push(entry);
     }
   }
   return [...nodes.values()];
 };
-
-const describeNode = Effect.fnUntraced(function* ({ locale, path, depth, pagesBelow, page }: Node) {
-  const node = { locale, path, depth, pagesBelow };
-  return page ? { ...node, id: page.id, title: page.title, url: yield* Shapes.urlOf(page) } : node;
-});
 
 export const pageTree = WikiTool.make({
   name: "page_tree",
@@ -163,50 +136,58 @@ export const pageTree = WikiTool.make({
         url: Schema.optionalKey(Schema.String),
       }),
     ),
-    ...Shapes.position,
-    note: Shapes.note,
+    ...Shapes.counts,
   }),
   run: Effect.fnUntraced(function* (input) {
-    const { all, note } = yield* Visible.select(input, (entries, folder) => {
-      const nodes = nodesBelow(folder, input.depth, entries);
-      return { all: nodes, shows: Paging.items(nodes, input).map(({ first }) => first) };
-    });
-    const nodes = yield* Effect.forEach(Paging.items(all, input), describeNode);
-    return { nodes, ...Paging.position(all.length, input), note };
+    const view = yield* Visible.open(input);
+    const sample = yield* view.take(view.entries, Limits.counted);
+    const all = nodesBelow(view.folder, input.depth, view.entries);
+    const { rows, ...counts } = yield* view.rows(all, ({ pages }) => pages, input);
+    const nodes = yield* Effect.forEach(
+      rows,
+      Effect.fnUntraced(function* ([{ pages, ...node }, first]) {
+        const below = pages.filter(({ path }) => path !== node.path);
+        // A count of 0 must mean that there is nothing to open.
+        const pagesBelow = view.count(below) || (yield* view.take(below, 1)).length;
+        const page = { id: first.id, title: first.title, url: yield* Shapes.urlOf(first) };
+        return { ...node, pagesBelow, ...(first.path === node.path && page) };
+      }),
+    );
+    return { nodes, ...counts, atLeast: sample.length === Limits.counted || counts.atLeast };
   }),
 });
 
-/** The most used first, each with one page that has it. */
-const countTags = (entries: Entries) => {
-  const counts = new Map<string, { tag: string; pages: number; first: Entry }>();
+const pagesByTag = (entries: Entries) => {
+  const byTag = new Map<string, Array<Entry>>();
   for (const entry of entries) {
     for (const tag of entry.tags) {
-      const count = counts.get(tag) ?? { tag, pages: 0, first: entry };
-      counts.set(tag, count);
-      count.pages++;
+      if (!byTag.has(tag)) byTag.set(tag, []);
+      byTag.get(tag)?.push(entry);
     }
   }
-  return [...counts.values()].sort((a, b) => b.pages - a.pages || Order.String(a.tag, b.tag));
+  return [...byTag];
 };
 
 export const listTags = WikiTool.make({
   name: "list_tags",
   title: "List the wiki's tags",
   description:
-    "List the tags in use, with the number of pages that have each, the most used first.",
+    "List the tags in use, with the number of pages that have each, the most used first. In a large wiki only some pages are counted.",
   access: "reads",
   input: Schema.Struct({ ...Shapes.filter, ...Shapes.range(200, 1000) }),
   output: Schema.Struct({
     tags: Schema.Array(Schema.Struct({ tag: Schema.String, pages: Shapes.Count })),
-    ...Shapes.position,
-    note: Shapes.note,
+    ...Shapes.counts,
   }),
   run: Effect.fnUntraced(function* (input) {
-    const { all, note } = yield* Visible.select(input, (entries) => {
-      const counts = countTags(entries);
-      return { all: counts, shows: Paging.items(counts, input).map(({ first }) => first) };
-    });
-    const tags = Paging.items(all, input).map(({ tag, pages }) => ({ tag, pages }));
-    return { tags, ...Paging.position(all.length, input), note };
+    const view = yield* Visible.open(input);
+    const tagged = view.entries.filter(({ tags }) => tags.length > 0);
+    const sample = yield* view.take(tagged, Limits.counted);
+    const all = pagesByTag(tagged)
+      .map(([tag, pages]) => ({ tag, pages, count: Math.max(1, view.count(pages)) }))
+      .sort((a, b) => b.count - a.count || Order.String(a.tag, b.tag));
+    const { rows, ...counts } = yield* view.rows(all, ({ pages }) => pages, input);
+    const tags = rows.map(([{ tag, count }]) => ({ tag, pages: count }));
+    return { tags, ...counts, atLeast: sample.length === Limits.counted || counts.atLeast };
   }),
 });

@@ -8,9 +8,12 @@ import * as PageList from "../PageList.ts";
 import * as Revision from "../Revision.ts";
 import * as Session from "../Session.ts";
 import * as Blobs from "../text/Blobs.ts";
+import * as Edits from "../text/Edits.ts";
 import * as Visible from "../Visible.ts";
 import * as WikiError from "../WikiError.ts";
+import * as Limits from "../WikiLimits.ts";
 import * as Writer from "../Writer.ts";
+import * as Backlinks from "./Backlinks.ts";
 import * as Shapes from "./Shapes.ts";
 import * as WikiTool from "./WikiTool.ts";
 
@@ -56,14 +59,15 @@ export const createPage = WikiTool.make({
     // Refuses a placeholder that was copied from another page.
     yield* Blobs.restore(fields.content, "");
     const place = yield* Writer.claim({ path, locale: locale ?? defaultLocale });
-    const { seen, warning } = yield* Writer.commit(
+    const { seen, ...written } = yield* Writer.commit(
       Session.mutate(Operations.create, { ...fields, ...place, editor: editors[format] }),
       lookAt(place, ({ title }) => title === fields.title),
     );
+    const warning = Writer.warnings(written.warning, Edits.formatWarning(format, fields.content));
     if (!seen) return { warning };
     const revision = Revision.whole({ ...seen, content: fields.content });
     return { page: yield* Shapes.summary(seen), revision, warning };
-  }, Effect.scoped),
+  }),
 });
 
 /** Looks the page up again once it is locked: it may have been moved or deleted meanwhile. */
@@ -73,7 +77,7 @@ const findAndLock = Effect.fnUntraced(function* (
 ) {
   const { id } = (yield* Lookup.findFor(reference, action)).entry;
   yield* Writer.lock(id);
-  const { shown } = yield* Lookup.findFor(reference, action);
+  const { shown } = (yield* Lookup.findFor(reference, action)).visit;
   if (shown.id === id) return shown;
   return yield* WikiError.refused(
     "Another page has just taken that path. Check which one you mean.",
@@ -84,7 +88,7 @@ export const movePage = WikiTool.make({
   name: "move_page",
   title: "Move a wiki page",
   description:
-    "Move one page to another path or locale. It keeps its id and history. Pages below it stay where they are, and links to it are not rewritten.",
+    "Move one page to another path or locale. It keeps its id and history. Pages below it stay where they are, and links to it are not rewritten: the result names the pages that have one.",
   access: "changes",
   input: Schema.Struct({
     ...Shapes.reference,
@@ -94,20 +98,20 @@ export const movePage = WikiTool.make({
   output: Schema.Struct({
     ...placed,
     previousUrl: Schema.String.annotate({ description: "Links to this no longer work." }),
-    pagesLeftBehind: Shapes.Count.annotate({ description: "Pages still below the old path." }),
+    pagesLeftBehind: Shapes.Count.annotate({
+      description: `Pages still below the old path, counted up to ${Limits.counted}.`,
+    }),
+    brokenLinks: Backlinks.Broken,
   }),
   run: Effect.fnUntraced(function* (input) {
     const entry = yield* findAndLock(input, "move");
     const wanted = { path: input.newPath, locale: input.newLocale ?? entry.locale };
-    const { below } = yield* Visible.select(
-      { folder: Address.label(entry), includeDrafts: true },
-      (entries) => ({
-        shows: [],
-        below: entries.filter((other) =>
-          Address.label(other).startsWith(`${Address.label(entry)}/`),
-        ),
-      }),
+    const view = yield* Visible.open({ includeDrafts: true });
+    const below = view.entries.filter((other) =>
+      Address.label(other).startsWith(`${Address.label(entry)}/`),
     );
+    const leftBehind = yield* view.take(below, Limits.counted);
+    const brokenLinks = yield* Backlinks.broken(entry);
     const place = yield* Writer.claim(wanted, entry.id);
     const { seen, warning } = yield* Writer.commit(
       Session.mutate(Operations.move, { id: entry.id, ...place }),
@@ -116,10 +120,11 @@ export const movePage = WikiTool.make({
     return {
       page: seen && (yield* Shapes.summary(seen)),
       previousUrl: yield* Shapes.urlOf(entry),
-      pagesLeftBehind: below.length,
+      pagesLeftBehind: leftBehind.length,
+      brokenLinks,
       warning,
     };
-  }, Effect.scoped),
+  }),
 });
 
 export const deletePage = WikiTool.make({
@@ -129,9 +134,14 @@ export const deletePage = WikiTool.make({
     "Delete one page for good: neither it nor its history can be brought back. To hide a page, make it a draft with edit_page.",
   access: "deletes",
   input: Schema.Struct(Shapes.reference),
-  output: Schema.Struct({ deleted: Shapes.Summary, warning: Shapes.warning }),
+  output: Schema.Struct({
+    deleted: Shapes.Summary,
+    brokenLinks: Backlinks.Broken,
+    warning: Shapes.warning,
+  }),
   run: Effect.fnUntraced(function* (reference) {
     const entry = yield* findAndLock(reference, "delete");
+    const brokenLinks = yield* Backlinks.broken(entry);
     yield* Writer.lock("paths");
     const { warning } = yield* Writer.commit(
       Session.mutate(Operations.remove, { id: entry.id }),
@@ -139,6 +149,6 @@ export const deletePage = WikiTool.make({
         entries.some(({ id }) => id === entry.id) ? undefined : entry,
       ),
     );
-    return { deleted: yield* Shapes.summary(entry), warning };
-  }, Effect.scoped),
+    return { deleted: yield* Shapes.summary(entry), brokenLinks, warning };
+  }),
 });

@@ -14,6 +14,7 @@ import * as Blobs from "../text/Blobs.ts";
 import * as Headings from "../text/Headings.ts";
 import * as WikiError from "../WikiError.ts";
 import * as Limits from "../WikiLimits.ts";
+import * as Backlinks from "./Backlinks.ts";
 import * as Shapes from "./Shapes.ts";
 import * as WikiTool from "./WikiTool.ts";
 
@@ -35,24 +36,19 @@ const outline = (sections: ReadonlyArray<Headings.Section>, offset: number) => {
   return { outline: headings, ...Paging.position(sections.length, range) };
 };
 
-const noSuchSection = (sections: ReadonlyArray<Headings.Section>) => {
-  const titles = sections.slice(0, 20).map(({ title }) => `"${title}"`);
-  return WikiError.missing(
-    titles.length === 0
-      ? "This page has no headings. Leave out section."
-      : `This page has no such section. Its headings begin ${titles.join(", ")}; outline lists them all.`,
-  );
-};
-
 export const getPage = WikiTool.make({
   name: "get_page",
   title: "Read a wiki page",
   description:
-    "Read a wiki page by id, path or URL: its text, one section of it, or its outline. A long text comes in parts; follow nextOffset for the rest. Encoded data, such as a diagram, is shown as an [omitted data …] placeholder.",
+    "Read a wiki page by id, path or URL: its text, one section of it, its outline, or the pages that link to it. A long text comes in parts; follow nextOffset for the rest. Encoded data, such as a diagram, is shown as an [omitted data …] placeholder.",
   access: "reads",
   input: Schema.Struct({
     ...Shapes.reference,
     outline: Shapes.optional(Schema.Boolean, "Return the headings in place of the text."),
+    backlinks: Shapes.optional(
+      Schema.Boolean,
+      "Return the pages that link here, in place of the text.",
+    ),
     section: Shapes.optional(
       Shapes.upTo(500),
       "Return only this heading, by title or anchor, and what is under it. By default the URL's #anchor.",
@@ -80,26 +76,35 @@ export const getPage = WikiTool.make({
     ),
     content: Schema.optionalKey(Schema.String),
     outline: Schema.optionalKey(Schema.Array(Heading)),
-    ...Shapes.position,
+    backlinks: Schema.optionalKey(Schema.Array(Shapes.Summary)),
+    ...Shapes.counts,
   }),
   run: Effect.fnUntraced(function* (input) {
-    const { entry, visit, shown } = yield* Lookup.find(input);
+    if (input.outline && input.backlinks) {
+      return yield* WikiError.refused("Ask for outline or for backlinks, one at a time.");
+    }
+    const { entry, visit } = yield* Lookup.find(input);
     const page = yield* Reader.read(entry, visit);
     const content = Blobs.hide(page.content);
     const format = page.isSource ? page.contentType : "text";
     const about = {
-      page: yield* Shapes.summary(shown),
+      page: yield* Shapes.summary(visit.shown),
       format,
       revision: page.isSource ? Revision.partial(page) : undefined,
     };
+    if (input.backlinks) {
+      const range = { offset: input.offset, limit: Limits.counted };
+      const { pages, ...counts } = yield* Backlinks.to(entry, range);
+      return { ...about, backlinks: pages, ...counts };
+    }
 
     const name = input.section || Address.anchor(input.url ?? input.path ?? "");
     const sections = input.outline || name ? Headings.sections(content, format) : [];
     if (input.outline) return { ...about, ...outline(sections, input.offset) };
 
     // An anchor that names no heading opens the whole page, as it does in a browser.
-    const section = Headings.find(sections, name);
-    if (input.section && !section) return yield* noSuchSection(sections);
+    const [section] = Headings.named(sections, name);
+    if (input.section && !section) return yield* Headings.noSuchSection(sections);
     const { text, ...position } = Paging.text(content.slice(section?.offset, section?.end), input);
     const revision = page.isSource && text === content ? Revision.whole(page) : about.revision;
     return { ...about, revision, section: section?.title, content: text, ...position };
@@ -176,7 +181,7 @@ export const pageHistory = WikiTool.make({
     warning: Shapes.warning,
   }),
   run: Effect.fnUntraced(function* (input) {
-    const { entry, visit, shown } = yield* Lookup.findFor(input, "history");
+    const { entry, visit } = yield* Lookup.findFor(input, "history");
     // Ask for one extra: Wiki.js mislabels a page's first version when it is the last of a full batch.
     const count = Math.min(
       input.to === undefined ? input.offset + input.limit + 1 : Infinity,
@@ -191,7 +196,7 @@ export const pageHistory = WikiTool.make({
       movedFrom: version.valueBefore ?? undefined,
     }));
     const listing = {
-      page: yield* Shapes.summary(shown),
+      page: yield* Shapes.summary(visit.shown),
       versions,
       ...Paging.position(Math.min(total, Limits.versions), input),
     };

@@ -3,7 +3,9 @@ import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Address from "../Address.ts";
 import * as PageList from "../PageList.ts";
+import type * as Paging from "../Paging.ts";
 import { Session } from "../Session.ts";
+import type * as Visible from "../Visible.ts";
 
 export const optional = <S extends Schema.Top>(schema: S, description: string) =>
   Schema.optionalKey(schema.annotate({ description }));
@@ -61,6 +63,12 @@ export const position = {
   nextOffset: optional(Count, "Present when there is more: pass it as offset."),
 };
 
+export const counts = {
+  ...position,
+  atLeast: optional(Schema.Boolean, "True when counting stopped early, so there may be more."),
+  note: optional(Schema.String, "Why pages may be missing."),
+};
+
 export const Summary = Schema.Struct({
   id: Id,
   path: Schema.String,
@@ -83,6 +91,15 @@ export const summary = Effect.fnUntraced(function* (entry: PageList.Entry) {
   return { id, path, locale, url, title, description, tags, isPublished, updatedAt };
 });
 
-export const note = optional(Schema.String, "Why pages may be missing.");
+/** The part of the entries that the range asks for, of those that the key sees. */
+export const pages = Effect.fnUntraced(function* (
+  view: Effect.Success<ReturnType<typeof Visible.open>>,
+  entries: PageList.Entries,
+  part: Paging.Range,
+) {
+  const { rows, ...rest } = yield* view.rows(entries, (entry) => [entry], part);
+  return { pages: yield* Effect.forEach(rows, ([, shown]) => summary(shown)), ...rest };
+});
+
 export const warning = optional(Schema.String, "Something about the outcome that needs attention.");
 export const newRevision = optional(Schema.String, "The page's revision now, for the next edit.");

@@ -2,13 +2,14 @@
 import * as Effect from "effect/Effect";
 import * as Record from "effect/Record";
 import * as Schema from "effect/Schema";
+import type { Scope } from "effect/Scope";
 import * as Json from "../../protocol/Json.ts";
+import type { Keys } from "../Keys.ts";
 import type { Session } from "../Session.ts";
-import type { Surveys } from "../Surveys.ts";
 import * as WikiError from "../WikiError.ts";
 import type { WriteLocks } from "../Writer.ts";
 
-type Run<A> = Effect.Effect<A, WikiError.WikiError, Session | Surveys | WriteLocks>;
+type Run<A> = Effect.Effect<A, WikiError.WikiError, Session | Keys | WriteLocks | Scope>;
 
 const hints = {
   reads: { readOnlyHint: true, destructiveHint: false, idempotentHint: true },

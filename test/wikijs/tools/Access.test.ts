@@ -80,7 +80,7 @@ describe("a page that a rule on a tag denies", () => {
   it("leaves the counts when the rule is added, and is back when it is lifted", async () => {
     const { call, wiki, key } = await withKey({});
     for (let n = 0; n < 5; n++) wiki.store.add({ path: `secret/p${n}`, tags: ["vault"] });
-    const total = async () => (await call("list_pages", { limit: 1 })).total;
+    const total = async () => (await call("list_pages")).total;
     expect(await total()).toBe(10);
     key.deniedTag = "vault";
     expect(await total()).toBe(4);
@@ -88,26 +88,39 @@ describe("a page that a rule on a tag denies", () => {
     expect(await total()).toBe(10);
   });
 
-  it("leaves a search's coverage within a minute, however many tags there are", async () => {
-    const { call, wiki, key, advance } = await withKey({});
-    for (let n = 0; n < 20; n++) wiki.store.add({ path: `pad/p${n}`, tags: [`t${n}`] });
-    const pages = async () => (await call("search_pages", { query: "welcome" })).coverage.pages;
-    expect(await pages()).toBe(25);
-    key.deniedTag = "t19";
-    await advance("1 minute");
-    await pages();
-    await expect.poll(() => wiki.requests.map(({ route }) => route)).toContain("/s/en/pad/p19");
-    await expect.poll(pages).toBe(24);
+  it("is asked about again only now and then, if there are many", async () => {
+    const { call, wiki, key } = await withKey({ deniedTag: "vault" });
+    for (let n = 0; n < 40; n++) wiki.store.add({ path: `secret/p${n}`, tags: ["vault"] });
+    const list = () => call("list_pages", { folder: "secret" });
+    await list();
+    wiki.requests.length = 0;
+    expect(await list()).toMatchObject({ total: 0 });
+    expect(wiki.requests.filter(({ route }) => route.startsWith("/en/"))).toHaveLength(10);
+    delete key.deniedTag;
+    expect(await list()).toMatchObject({ total: 41 });
   });
 
   it("is not counted before the wiki has answered for it", async () => {
-    const { call, wiki, advance } = await withKey({ deniedTag: "vault" });
+    const { fail, wiki, advance } = await withKey({ deniedTag: "vault" });
     hold(wiki, ({ route }) => route === "/en/secret/keys");
-    const listing = call("list_pages", { folder: "secret" });
-    await expect.poll(() => wiki.requests.at(-1).route).toBe("/en/secret/keys");
-    await advance("20 seconds");
-    expect(await listing).toMatchObject({ total: 0, note: expect.stringContaining("background") });
+    const listing = fail("list_pages", { folder: "secret" });
+    await expect.poll(() => wiki.requests.map(({ route }) => route)).toContain("/en/secret/keys");
+    await advance("30 seconds");
+    expect(await listing).toContain("took too long");
   });
+});
+
+it.each([
+  { path: "faq/layoffs?", isPublished: false },
+  { path: "faq/q3:results", publishStartDate: "2999-01-01" },
+  { path: "faq/why?" },
+])("only a full-access key finds %o, which no URL leads to", async (input) => {
+  const { as, wiki } = await setUp();
+  wiki.store.add({ ...input, title: "Layoffs", content: "Everyone." });
+  const search = (key, query) => found(as(key), query, { includeDrafts: true });
+  expect(await search("READ_PAGES", "layoffs")).toEqual([]);
+  expect(await search("FULL", "everyone")).toEqual([input.path]);
+  for (const key of ["READ_PAGES", "EDITOR"]) expect(await search(key, "everyone")).toEqual([]);
 });
 
 it.each([{ deniedPath: "secret" }, { deniedTag: "vault" }])(
@@ -115,10 +128,7 @@ it.each([{ deniedPath: "secret" }, { deniedTag: "vault" }])(
   async (rule) => {
     const answers = async (guess: string) => {
       const { call, wiki, key, pages } = await withKey({});
-      // So many tags that a spot check does not come to the secret page.
-      for (let n = 0; n < 20; n++) wiki.store.add({ path: `pad/p${n}`, tags: [`t${n}`] });
       wiki.store.add({ path: "near", content: "A passwork." });
-      await call("search_pages", { query: "welcome", folder: "pad" });
       wiki.store.edit(pages.secret, { content: `The ${guess}.` });
       await call("search_pages", { query: "welcome" });
       Object.assign(key, rule);

@@ -76,6 +76,53 @@ it.each([{ content: "Theirs." }, { content: deployText }])(
   },
 );
 
+const theirChanges = [
+  { tags: ["confidential"] },
+  { publishStartDate: "2998-01-01" },
+  { scriptJs: "theirs()" },
+  { content: `${deployText}Theirs.` },
+];
+
+it.each(theirChanges)("%o, saved after our read, stops a key with no history", async (theirs) => {
+  const { as, wiki, pages } = await setUp();
+  wiki.keys.PLAIN = { rights: ["read:pages", "write:pages", "manage:pages"] };
+  wiki.intercept = ({ operation }) =>
+    operation === "WholePage" &&
+    wiki.count(operation) === 2 &&
+    wiki.store.edit(pages.deploy, theirs);
+  expect(await as("PLAIN").fail("edit_page", edit("guppy"))).toContain("nothing was written");
+  expect(pages.deploy).toMatchObject(theirs);
+
+  expect((await as("PLAIN").call("edit_page", edit("guppy"))).warning).toContain("read:history");
+  const operations = wiki.requests.map(({ operation }) => operation);
+  expect(operations[operations.indexOf("Update") - 1]).toBe("WholePage");
+});
+
+it.each(
+  theirChanges.flatMap((theirs) => [
+    [theirs, edit("guppy")],
+    [theirs, { id: 2, tags: [] }],
+  ]),
+)("%o, saved in the last instant, fails %o with what may be lost", async (theirs, ours) => {
+  const { fail, wiki, pages } = await setUp();
+  wiki.intercept = ({ operation }) =>
+    operation === "Update" && wiki.count(operation) === 1 && wiki.store.edit(pages.deploy, theirs);
+  const message = await fail("edit_page", ours);
+  expect(message).toContain("tags or scripts may be lost");
+  const isInHistory = !theirs.tags && !theirs.scriptJs;
+  expect(message).toContain(isInHistory ? "put back" : "Your change was saved");
+  expect(pages.deploy).toMatchObject(isInHistory ? theirs : { isPublished: true });
+});
+
+it("a page that is hidden just after it was looked up is neither changed nor shown", async () => {
+  const { as, wiki, pages } = await setUp();
+  wiki.keys.EDITOR.deniedTag = "confidential";
+  wiki.intercept = ({ operation }) =>
+    operation === "History" && wiki.store.edit(pages.deploy, { tags: ["confidential"] });
+  expect(await as("EDITOR").fail("edit_page", edit("guppy"))).toContain("no such page");
+  expect(wiki.count("Update")).toBe(0);
+});
+
 it("a save that someone builds on at once succeeds, with no revision", async () => {
   const { call, wiki, pages } = await setUp();
   wiki.afterWrite = () =>

@@ -85,10 +85,8 @@ describe("get_page", () => {
     const { as, wiki } = await setUp();
     wiki.store.add({ path: "faq/why", content: "Wrong." });
     const { id } = wiki.store.add({ path: "faq/why?", content: "Right." });
-    expect(await as("READ_SOURCE").fail("get_page", { id })).toContain("no URL leads");
-    for (const key of ["READ_MANAGE", "READ_SOURCE_DELETE"]) {
-      expect(await as(key).call("get_page", { id })).toMatchObject({ content: "Right." });
-    }
+    expect(await as("EDITOR").fail("get_page", { id })).toContain("no such page");
+    expect(await as("FULL").call("get_page", { id })).toMatchObject({ content: "Right." });
   });
 
   it("gives an outline, and a section by a URL's anchor", async () => {
@@ -198,6 +196,37 @@ describe("browsing", () => {
       { tag: "ops", pages: 2 },
       { tag: "release", pages: 1 },
     ]);
+  });
+});
+
+describe("in a large wiki", () => {
+  const large = async () => {
+    const context = await setUp();
+    for (let n = 1000; n < 3000; n++) {
+      context.wiki.store.add({ path: `all/f${n % 7}/p${n}`, tags: ["all", `t${n % 3}`] });
+    }
+    const views = () => context.wiki.requests.splice(0).filter(({ method }) => method === "GET");
+    return { ...context, ...context.as("READ_PAGES"), views };
+  };
+
+  it("a list asks about its rows and one more, and says that its total is a lower bound", async () => {
+    const { call, views } = await large();
+    for (const offset of [0, 50]) {
+      const list = await call("list_pages", { offset });
+      expect(list).toMatchObject({ total: offset + 51, atLeast: true, nextOffset: offset + 50 });
+      expect(views()).toHaveLength(51);
+    }
+  });
+
+  it("a tree and the tags are complete, with counts that are lower bounds", async () => {
+    const { call, views } = await large();
+    const tree = await call("page_tree", { folder: "all", depth: 1 });
+    expect(tree).toMatchObject({ total: 7, atLeast: true });
+    expect(tree.nodes.filter(({ pagesBelow }) => pagesBelow < 7)).toEqual([]);
+    expect(views()).toHaveLength(50);
+    const { tags, atLeast } = await call("list_tags");
+    expect([atLeast, tags[0].tag, tags.length]).toEqual([true, "all", 7]);
+    expect(views()).toHaveLength(50);
   });
 });
 

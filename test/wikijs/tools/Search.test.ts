@@ -17,7 +17,7 @@ describe("a search", () => {
           snippets: [expect.stringContaining("Revert the tag.")],
         },
       ]);
-      expect(coverage.bodiesSearched).toBe(coverage.pages);
+      expect(coverage).toEqual({ isComplete: true });
       expect(await found(as(key), "迁移，蓝绿")).toEqual(["研发/部署"]);
     }
   });
@@ -113,11 +113,7 @@ describe("a search", () => {
       wiki.intercept = ({ route }, response) =>
         route === "/en/home" && response.writeHead(status).end();
       const search = () => as("READ_PAGES").call("search_pages", { query: "welcome" });
-      const coverage = {
-        pages: 5,
-        bodiesSearched: 4,
-        note: expect.stringContaining("could not be read"),
-      };
+      const coverage = { isComplete: false, note: expect.stringContaining("could not be read") };
       expect(await search()).toMatchObject({ total: 0, coverage });
       wiki.intercept = () => {};
       reads(wiki);
@@ -134,48 +130,80 @@ describe("a search", () => {
     expect(await fail("search_pages", { query: "welcome" })).toContain("HTTP 502");
   });
 
-  it("answers with what it has when time runs out, and reads on in the background", async () => {
+  it("answers after 3 s with how far it has got, and reads on in the background", async () => {
     const { as, wiki, advance } = await setUp();
-    const search = () => as("READ_SOURCE").call("search_pages", { query: "zebrafish" });
-    await as("READ_SOURCE").call("search_pages", { query: "zebrafish", folder: "ops" });
-    reads(wiki);
-    const release = hold(wiki, isRead);
-    const first = search();
-    await expect.poll(() => wiki.requests.filter(isRead)).toHaveLength(3);
-    await advance("20 seconds");
+    const search = (input) =>
+      as("READ_SOURCE").call("search_pages", { query: "zebrafish", ...input });
+    await search({ folder: "ops" });
+    const isElsewhere = (request) => isRead(request) && !request.route.includes("/ops/");
+    const release = hold(wiki, isElsewhere);
+    const first = search({});
+    await expect.poll(() => wiki.requests.filter(isElsewhere)).toHaveLength(3);
+    await advance("3 seconds");
     expect(await first).toMatchObject({
       total: 1,
-      coverage: { bodiesSearched: 2, note: expect.stringContaining("in the background") },
+      coverage: {
+        isComplete: false,
+        bodiesSearched: 2,
+        note: expect.stringContaining("At least 2"),
+      },
     });
-    const isHome = (request) => isRead(request) && request.route === "/en/home";
-    await expect.poll(() => wiki.requests.filter(isHome)).toHaveLength(2);
+    await expect.poll(() => wiki.requests.filter(isElsewhere)).toHaveLength(6);
     release();
-    expect(await search()).toMatchObject({ total: 2, coverage: { bodiesSearched: 5 } });
-    expect(wiki.requests.filter(isHome)).toHaveLength(2);
+    expect(await search({})).toMatchObject({ total: 2, coverage: { isComplete: true } });
   });
 
-  it("makes few requests at once, and a second reads only what changed", async () => {
+  it("with many hits goes by the last list for a minute, and misses no save or deletion", async () => {
+    const { call, wiki, advance } = await setUp();
+    const add = (n) => wiki.store.add({ path: `bulk/p${n}`, content: "Filler." });
+    const [first] = [1, 2, 3, 4, 5, 6].map(add);
+    const search = async () => {
+      const { total, coverage } = await call("search_pages", { query: "filler" });
+      return { total, ...coverage, lists: wiki.count("List") };
+    };
+    await search();
+    expect(await search()).toEqual({ total: 6, isComplete: true, lists: 1 });
+    add(7);
+    expect(await search()).toEqual({ total: 7, isComplete: true, lists: 2 });
+    wiki.store.pages.delete(first.id);
+    expect(await search()).toEqual({ total: 6, isComplete: true, lists: 3 });
+    await advance("61 seconds");
+    expect(await search()).toMatchObject({ lists: 4 });
+  });
+
+  it("reads first what the wiki's own search finds", async () => {
+    const { as, wiki } = await setUp();
+    wiki.engine = "postgres";
+    for (let n = 0; n < 60; n++) {
+      wiki.store.add({ path: `bulk/p${n}`, content: `Filler item${n}.` });
+    }
+    expect(await found(as("READ_PAGES"), "item59")).toContain("bulk/p59");
+    const routes = wiki.requests.filter(isRead).map(({ route }) => route);
+    expect(routes.indexOf("/en/bulk/p59")).toBeLessThan(30);
+  });
+
+  it("reads each page once, and later only what changed, whichever key asks", async () => {
     const { as, wiki, pages } = await setUp();
-    for (let n = 0; n < 250; n++) {
+    for (let n = 0; n < 60; n++) {
       wiki.store.add({ path: `bulk/p${n}`, content: `Filler item-${n}.` });
     }
-    const caller = as("READ_SOURCE");
-    const progress = [];
-    const report = ({ _tag, params }) =>
-      _tag === "Progress" && progress.push(params.get("progress"));
-    const [first] = await Promise.all([
-      caller.call("search_pages", { query: "item-249" }, { report }),
-      caller.call("search_pages", { query: "filler" }, { report }),
-    ]);
-    expect(first).toMatchObject({ total: 1, coverage: { pages: 255, bodiesSearched: 255 } });
-    expect(progress).toContain("250");
-    expect(wiki.mostInFlight).toBeLessThanOrEqual(8);
-    expect(reads(wiki)).toBe(255);
+    // With no hit, every visit is to read a page.
+    const search = (key: string) => as(key).call("search_pages", { query: "xylophone" });
+    await Promise.all([search("READ_SOURCE"), search("READ_PAGES")]);
+    expect(reads(wiki)).toBe(65);
 
-    wiki.store.edit(pages.home, { content: "Now with item-249." });
-    expect((await found(caller, "item-249")).sort()).toEqual(["bulk/p249", "home"]);
-    expect(wiki.requests.filter(isRead)).toMatchObject([{ route: "/en/home" }]);
-    expect(await found(caller, "welcome")).toEqual([]);
+    wiki.store.edit(pages.home, { content: "Now with item-59." });
+    expect(await search("WRITER")).toEqual({
+      results: [],
+      total: 0,
+      coverage: { isComplete: true },
+    });
+    expect(wiki.requests.filter(isRead)).toMatchObject([
+      { route: "/en/home" },
+      { route: "/e/en/home" },
+    ]);
+    expect((await found(as("READ_SOURCE"), "item-59")).sort()).toEqual(["bulk/p59", "home"]);
+    expect(await found(as("READ_SOURCE"), "welcome")).toEqual([]);
   });
 });
 
@@ -221,9 +249,9 @@ describe("text kept from a search", () => {
     expect(await isReadAgain(reader, pages.home)).toBe(false);
   });
 
-  it("ends after an idle hour, or on reconnect", async () => {
+  it("ends after an idle day, or on reconnect", async () => {
     const { reader, pages, advance, run, upstream } = await warmed();
-    for (const end of [() => advance("61 minutes"), () => run(upstream.reconnect)]) {
+    for (const end of [() => advance("25 hours"), () => run(upstream.reconnect)]) {
       await end();
       expect(await isReadAgain(reader, pages.home)).toBe(true);
     }
@@ -234,7 +262,7 @@ describe("text kept from a search", () => {
     const index = Index.make(10_000);
     const put = (id: number) => {
       const entry = { id, path: `p${id}`, title: "", description: "", tags: [] };
-      return index.put(entry, "rendered", { text: "word ".repeat(1200), headings: [] }).body;
+      return index.put(entry, { text: "word ".repeat(1200), headings: [] }).body;
     };
     expect([put(1), put(2)]).toMatchObject([{ headings: [] }, "no room"]);
     await run(index.keepOnly((id) => id !== 1));
