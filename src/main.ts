@@ -10,6 +10,7 @@ import * as Root from "./cli/Root.ts";
 import * as LocalHttp from "./ops/control/LocalHttp.ts";
 import * as AwakeClock from "./platform/AwakeClock.ts";
 import { CommandError } from "./platform/CommandError.ts";
+import * as GuardedRead from "./platform/GuardedRead.ts";
 import * as Home from "./platform/Home.ts";
 
 const report = Effect.fnUntraced(function* (error: CommandError) {
@@ -28,6 +29,8 @@ const teardown: Runtime.Teardown = (exit, onExit) =>
   process.exitCode === undefined
     ? Runtime.defaultTeardown(exit, onExit)
     : onExit(Number(process.exitCode));
+
+process.on("exit", GuardedRead.killIfBlocked);
 
 Root.run.pipe(
   Effect.provide(Layer.mergeAll(AwakeClock.layer, Home.layer, NodeServices.layer, LocalHttp.layer)),

@@ -42,6 +42,10 @@ export const install = Command.make(
       const names = Object.keys({ ...environment.plain, ...environment.secret }).join(", ");
       yield* Console.log(`\nThe command runs in ${installation.folder}, so keep that folder.`);
       yield* Console.log(`Of your variables it gets ${names}. Add others with --env NAME.`);
+    } else if (settings.wikijsUrl === undefined) {
+      yield* Console.log(
+        "\nIf a project lies in Documents, Desktop, Downloads, iCloud or on another volume, macOS will ask whether node may read it, at an agent's first call and after an upgrade of Node. Click Allow.",
+      );
     }
     yield* Console.log("\nNext, add it to your MCP clients: xcode-mcp-bridge connect");
   }),

@@ -93,7 +93,8 @@ export interface Agent {
   readonly isOneShot: boolean;
   /** The folder that it was last seen to work in. */
   readonly folder: string | undefined;
-  readonly findFolders: (call: Call) => Effect.Effect<Whereabouts>;
+  /** With `mayBeOld`, its process's folder may be from an earlier look. */
+  readonly findFolders: (call: Call, mayBeOld?: boolean) => Effect.Effect<Whereabouts>;
   /** Its process, and for a command or a `stdio` adapter those that started it. Undefined when that is unknown. */
   readonly processes: Effect.Effect<ReadonlyArray<Identity> | undefined>;
   /** Learns its process and folder if they are still unknown. No call has to wait for this. */

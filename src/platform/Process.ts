@@ -6,6 +6,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import * as AwakeClock from "./AwakeClock.ts";
 import * as Lsof from "./Lsof.ts";
 import * as Program from "./Program.ts";
+import type * as SocketTable from "./SocketTable.ts";
 
 export interface Identity {
   readonly pid: number;
@@ -18,6 +19,8 @@ export interface Process extends Identity {
   readonly ancestors: Effect.Effect<ReadonlyArray<Identity>>;
   readonly isAlive: () => boolean;
   readonly folder: Effect.Effect<string | undefined>;
+  /** Present where a look costs a program. It may be up to a minute old. */
+  readonly recentFolder?: Effect.Effect<string | undefined>;
 }
 
 const orUndefined = <A>(read: () => A) => Result.getOrUndefined(Result.try(read));
@@ -61,6 +64,10 @@ export const fromKernel = (pid: number): Effect.Effect<Process | undefined> =>
     };
   });
 
+/** Shorter than a model takes to make its next call, so a change of folder is seen by then. */
+const freshMillis = 500;
+const recentMillis = 60_000;
+
 export const fromPrograms = Effect.fnUntraced(function* (pid: number) {
   const isAlive = () => orUndefined(() => process.kill(pid, 0)) === true;
   /** A program that fails once must not pass for the process having no folder, or being nobody. */
@@ -89,19 +96,57 @@ export const fromPrograms = Effect.fnUntraced(function* (pid: number) {
   const row = rows?.get(pid);
   if (rows === undefined || row === undefined) return undefined;
 
-  const folder = Lsof.run("-a", "-p", String(pid), "-d", "cwd", "-Fn").pipe(
+  const now = yield* AwakeClock.reader;
+  let seen: { readonly folder: string; readonly at: number } | undefined;
+  const noteFolder = (folder: string | undefined) => {
+    if (folder !== undefined) seen = { folder, at: now() };
+  };
+
+  const look = Lsof.run("-a", "-p", String(pid), "-d", "cwd", "-Fn").pipe(
     Effect.map(({ stdout }) => /^n(\/.*)$/m.exec(stdout)?.[1]),
     Effect.map((name) => name && Lsof.unescape(name)),
     tryThrice,
+    Effect.tap((folder) => Effect.sync(() => noteFolder(folder))),
   );
+  // Calls that come together share one look.
+  const sharedLook = yield* AwakeClock.cached(
+    Effect.provide(look, yield* Effect.context<Effect.Services<typeof look>>()),
+    () => freshMillis,
+  );
+  const folderWithin = (maxAgeMillis: number) =>
+    Effect.suspend(() =>
+      seen && now() - seen.at < maxAgeMillis ? Effect.succeed(seen.folder) : sharedLook,
+    );
+
   return {
     ...row,
     ancestors: Effect.succeed(ancestorsOf(row, (parent) => rows.get(parent))),
     isAlive,
-    // Shorter than a model takes to make its next call, so a change of folder is seen by then.
-    folder: yield* AwakeClock.cached(
-      Effect.provide(folder, yield* Effect.context<Effect.Services<typeof folder>>()),
-      () => "500 millis",
-    ),
-  } satisfies Process;
+    folder: folderWithin(freshMillis),
+    recentFolder: folderWithin(recentMillis),
+    noteFolder,
+  };
+});
+
+/** Remembers each process while it lives, since many clients open a new connection for every call. */
+export const remembered = Effect.gen(function* () {
+  const known = new Map<number, NonNullable<Effect.Success<ReturnType<typeof fromPrograms>>>>();
+  // Far sooner than the system could give a pid to another process.
+  yield* Effect.sync(() => {
+    for (const [pid, { isAlive }] of known) if (!isAlive()) known.delete(pid);
+  }).pipe(Effect.delay("2 seconds"), Effect.forever, Effect.forkScoped);
+
+  const noteFolders = (sockets: ReadonlyArray<SocketTable.Row>) =>
+    Effect.sync(() => {
+      for (const { findPid, folder } of sockets) known.get(findPid() ?? 0)?.noteFolder(folder);
+    });
+
+  const find = Effect.fnUntraced(function* (pid: number) {
+    const found = known.get(pid) ?? (yield* fromPrograms(pid));
+    const process = known.get(pid) ?? found;
+    known.delete(pid);
+    if (process !== undefined) known.set(pid, process);
+    return process;
+  });
+  return { find, noteFolders, latestPids: () => [...known.keys()].slice(-16) };
 });

@@ -1,12 +1,13 @@
 import * as Effect from "effect/Effect";
-import { realpath } from "node:fs/promises";
+import fs from "node:fs/promises";
+import * as GuardedRead from "./GuardedRead.ts";
 
 /**
- * With links resolved, and undefined for a path that does not exist.
+ * With links resolved, and undefined for a path that does not exist or cannot be read in time.
  * The system resolves it in one step, where `FileSystem` takes one for each folder.
  */
-export const realPath = (path: string) =>
+export const realPath = (path: string, waitMillis?: number) =>
   Effect.orElseSucceed(
-    Effect.tryPromise(() => realpath(path)),
+    GuardedRead.read(path, () => fs.realpath(path), waitMillis),
     () => undefined,
   );

@@ -49,6 +49,8 @@ export interface Row {
   readonly isRuntime: boolean;
   /** A function, since the kernel's table leaves the process to be searched for. */
   readonly findPid: () => number | undefined;
+  /** The process's folder, where the same look gave it. */
+  readonly folder?: string | undefined;
 }
 
 /** Lists at least the open sockets that lead to one of `ports`, as far as it can see them. */
@@ -143,27 +145,37 @@ const lsofEndpoint = (text: string) => {
   return endpoint(text.slice(0, colon).replace(/^\[|\]$/g, ""), Number(text.slice(colon + 1)));
 };
 
-/** Each line is one field: `p` starts a process, `c` is its name, `u` its user and `n` one of its sockets. */
+/**
+ * Each line is one field. `p` starts a process, `c` is its name and `u` its user.
+ * `f` starts one of its files, `P` is a socket's protocol and `n` the file's name.
+ */
 const parseLsof = (output: string): ReadonlyArray<Row> =>
-  output.split(/^p/m).flatMap((fields) => {
-    const uid = /^u(\d+)$/m.exec(fields)?.[1];
+  output.split(/(?:^|\n)p/).flatMap((fields) => {
+    const uid = /\nu(\d+)\n/.exec(fields)?.[1];
     if (uid === undefined) return [];
-    const name = /^c(.*)$/m.exec(fields)?.[1] ?? "";
-    return Array.from(fields.matchAll(/^n(\S+)->(\S+)$/gm), ([, from = "", to = ""]) => ({
+    const name = /\nc(.*)/.exec(fields)?.[1] ?? "";
+    const folder = /\nfcwd\nn(\/[^\n]*)/.exec(fields)?.[1];
+    return Array.from(fields.matchAll(/\nPTCP\nn(\S+)->(\S+)/g), ([, from = "", to = ""]) => ({
       from: lsofEndpoint(from),
       to: lsofEndpoint(to),
       uid: Number(uid),
       isRuntime: isRuntime(name),
       findPid: () => parseInt(fields),
+      folder: folder && Lsof.unescape(folder),
     }));
   });
 
 /**
  * Asks by our port and reads each process's user, so that one run answers many connections.
  * Only root sees the sockets of other users this way. To anyone else their owner is unknown.
+ * The same run lists all files of `pids`, and so gives their folders.
  */
-export const lsof = Effect.fnUntraced(function* (ports: ReadonlySet<number>) {
-  const { status, stdout, stderr } = yield* Lsof.run(`-iTCP:${[...ports].join(",")}`, "-Fpcun");
+export const lsof = Effect.fnUntraced(function* (
+  ports: ReadonlySet<number>,
+  pids: ReadonlyArray<number> = [],
+) {
+  const selection = [`-iTCP:${[...ports].join(",")}`, ...pids.flatMap((pid) => ["-p", `${pid}`])];
+  const { status, stdout, stderr } = yield* Lsof.run(...selection, "-FpcufPn");
   if (status === undefined) yield* Effect.logWarning(`Cannot run lsof: ${stderr}`);
   return parseLsof(stdout);
 });

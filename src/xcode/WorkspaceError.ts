@@ -2,6 +2,7 @@
 import * as Data from "effect/Data";
 import * as Match from "effect/Match";
 import type { RequestError } from "../contract/CallError.ts";
+import * as GuardedRead from "../platform/GuardedRead.ts";
 import * as SystemError from "../platform/SystemError.ts";
 import type * as JsonRpc from "../protocol/JsonRpc.ts";
 import * as Mcp from "../protocol/Mcp.ts";
@@ -34,6 +35,7 @@ export type Reason =
     }
   | { readonly _tag: "CannotRestore"; readonly wanted: string; readonly cause: string }
   | { readonly _tag: "Unanswered"; readonly tool: string; readonly seconds: number }
+  | { readonly _tag: "Blocked"; readonly error: GuardedRead.Blocked }
   | { readonly _tag: "RecordUnreadable"; readonly error: Error }
   | { readonly _tag: "RecordDamaged"; readonly named: string }
   | { readonly _tag: "BadArguments"; readonly faults: ReadonlyArray<string> }
@@ -62,7 +64,8 @@ const describe = (argument: string) => Match.typeTags<Reason, string>()({
   NoCheckout: ({ folder, projects }) => `${folder} is in no git checkout and no project, so the call has to name its workspace. Pass your project's path as the ${argument}.${projects.length > 0 ? ` These lie below that folder:${bullets(projects)}` : ""}`,
   NotGenerated: ({ folder, command }) => `The Xcode project in ${folder} has not been generated yet. Run ${command} there, then try again.`,
   SearchIncomplete: ({ folder }) => `No Xcode project was found in ${folder}, but it has folders that cannot be read, or too many to search. Pass your project's path as the ${argument}.`,
-  Unreadable: ({ path, error }) => `The service cannot read ${path}, so it cannot tell which project is yours: ${SystemError.explain(error, "Check its permissions, and that node may read it under System Settings > Privacy & Security > Files & Folders.")}`,
+  Unreadable: ({ path, error }) => `The service cannot read ${path}, so it cannot tell which project is yours: ${SystemError.explain(error, `Check its permissions, and that node may read it under ${GuardedRead.permissionSetting}.`)}`,
+  Blocked: ({ error }) => `${error.message} ${GuardedRead.nextStep}`,
   BadProjectFile: ({ file, line, cause }) => `${file}, line ${line}: ${cause}. Correct the file, then try again.`,
   Subagent: ({ projects }) => `A subagent may be at work in another worktree, and its calls look like its parent's. So a call that builds or changes anything has to name its own workspace, by its absolute path. ${passOne(argument, projects)}`,
   UnknownCaller: () => "The service cannot tell which process this call comes from, so a switch would hold for every agent. Use a client with a session, or `xcode-mcp-bridge stdio`.",

@@ -1,10 +1,11 @@
-/** npm run bench [-- --rounds N] [--only comparison|xcode|growth|results|requests|layout|wiki] */
+/** npm run bench [-- --rounds N] [--only comparison|xcode|growth|results|requests|programs|layout|wiki] */
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { compare } from "./comparison.mjs";
 import { installPeers } from "./contenders.mjs";
 import { measureGrowth } from "./growth.mjs";
 import { measureLayouts } from "./layout.mjs";
+import { countPrograms } from "./programs.mjs";
 import { countRequests } from "./requests.mjs";
 import { measureResults } from "./results.mjs";
 import { measureWiki } from "./wiki.mjs";
@@ -37,4 +38,5 @@ if (isWanted("growth")) await measureGrowth(rounds);
 if (isWanted("results")) await measureResults();
 if (isWanted("requests")) await countRequests();
 if (isWanted("layout")) await measureLayouts(rounds);
+if (isWanted("programs")) await countPrograms();
 if (isWanted("wiki")) await measureWiki(rounds);

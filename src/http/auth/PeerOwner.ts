@@ -137,6 +137,11 @@ export const make = Effect.fnUntraced(function* <R>(
 });
 
 export const layerKernel = Layer.effect(PeerOwner, make(SocketTable.kernel, Process.fromKernel));
-export const layerLsof = Layer.effect(PeerOwner, make(SocketTable.lsof, Process.fromPrograms));
+export const layerLsof = Layer.effect(
+  PeerOwner,
+  Effect.flatMap(Process.remembered, ({ find, latestPids, noteFolders }) =>
+    make((ports) => Effect.tap(SocketTable.lsof(ports, latestPids()), noteFolders), find),
+  ),
+);
 
 export const layer: typeof layerLsof = process.platform === "linux" ? layerKernel : layerLsof;

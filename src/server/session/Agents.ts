@@ -97,28 +97,30 @@ const makeAgent = (parent: Scope.Scope, names: AgentNames, origin: Origin): Agen
         : Effect.all([findProcess, findFolders(call)], { concurrency: 2, discard: true });
     });
 
-  const ownFolder = Effect.gen(function* () {
-    return session?.adapter?.folder || (yield* (yield* findProcess)?.folder ?? Effect.undefined);
+  const ownFolder = Effect.fnUntraced(function* (mayBeOld: boolean) {
+    if (session?.adapter?.folder) return session.adapter.folder;
+    const own = yield* findProcess;
+    return own && (yield* (mayBeOld && own.recentFolder) || own.folder);
   });
 
-  const listFolders = Effect.fnUntraced(function* ({
-    params,
-    caller,
-  }: Call): Effect.fn.Return<Whereabouts> {
+  const listFolders = Effect.fnUntraced(function* (
+    { params, caller }: Call,
+    mayBeOld: boolean,
+  ): Effect.fn.Return<Whereabouts> {
     const declared = Folders.declaredIn(params);
     if (declared.length > 0) {
-      const processFolder = yield* ownFolder;
+      const processFolder = yield* ownFolder(mayBeOld);
       const isUnreadable = processFolder === undefined && process !== undefined;
       return { folders: isUnreadable ? [] : declared, processFolder };
     }
     const roots = session && caller?.listRoots ? yield* session.roots.get(caller.listRoots) : [];
     if (roots.length > 0) return { folders: roots };
-    const own = yield* ownFolder;
+    const own = yield* ownFolder(mayBeOld);
     return { folders: own === undefined ? [] : [own] };
   });
 
-  const findFolders = (call: Call) =>
-    Effect.map(listFolders(call), (found) => {
+  const findFolders = (call: Call, mayBeOld = false) =>
+    Effect.map(listFolders(call, mayBeOld), (found) => {
       hasLooked = true;
       folder = found.folders[0];
       return found;

@@ -90,7 +90,7 @@ export const make = Effect.fnUntraced(function* (
     return {
       ...health,
       stateSince: Math.max(health.stateSince, told.since),
-      state: stateByCalls(),
+      state: States.ofBlockedRead("send") ?? stateByCalls(),
     };
   };
   const observer = yield* Observer.make(app, health);

@@ -1,11 +1,13 @@
 /** What Apple's developer tools, and an Xcode's own files, say about this machine. */
 import * as Effect from "effect/Effect";
-import { FileSystem } from "effect/FileSystem";
 import * as Option from "effect/Option";
 import * as Schema from "effect/Schema";
 import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
+import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import * as GuardedRead from "../../platform/GuardedRead.ts";
 import * as Program from "../../platform/Program.ts";
+import { realPath } from "../../platform/RealPath.ts";
 
 export const developerDirOf = (appPath: string) => join(appPath, "Contents", "Developer");
 
@@ -16,15 +18,15 @@ export const mcpbridgeOf = (appPath: string) =>
 export const appOf = (path: string) => resolve(path).replace(/\/Contents\/Developer$/, "");
 
 export const hasMcpbridge = (appPath: string) =>
-  FileSystem.use((fs) => Effect.orElseSucceed(fs.exists(mcpbridgeOf(appPath)), () => false));
+  Effect.map(realPath(mcpbridgeOf(appPath)), (path) => path !== undefined);
 
 const shortVersion = /<key>CFBundleShortVersionString<\/key>\s*<string>([\d.]+)<\/string>/;
 
 /** Such as "26.3". Undefined when neither property list gives it as text. */
 export const versionOf = Effect.fnUntraced(function* (appPath: string) {
-  const fs = yield* FileSystem;
   for (const name of ["version.plist", "Info.plist"]) {
-    const reading = fs.readFileString(join(appPath, "Contents", name));
+    const file = join(appPath, "Contents", name);
+    const reading = GuardedRead.read(file, () => readFile(file, "utf8"));
     const version = shortVersion.exec(yield* Effect.orElseSucceed(reading, () => ""))?.[1];
     if (version !== undefined) return version;
   }
@@ -50,7 +52,7 @@ const statusWait = "10 seconds";
 /** Of this Xcode's headless server, which came with 27. The command can fail and still print its status. */
 export const headlessStatus = Effect.fnUntraced(function* (
   appPath: string,
-): Effect.fn.Return<HeadlessStatus, never, FileSystem | ChildProcessSpawner> {
+): Effect.fn.Return<HeadlessStatus, never, ChildProcessSpawner> {
   const release = Number.parseInt((yield* versionOf(appPath)) ?? "");
   if (release < 27) return "absent";
   const env = (yield* hasMcpbridge(appPath)) ? { DEVELOPER_DIR: developerDirOf(appPath) } : {};

@@ -1,6 +1,5 @@
 /** Starts one Xcode's mcpbridge when that Xcode is there, and ends it when it is gone. */
 import * as Effect from "effect/Effect";
-import { FileSystem } from "effect/FileSystem";
 import * as Layer from "effect/Layer";
 import * as Stream from "effect/Stream";
 import * as SubscriptionRef from "effect/SubscriptionRef";
@@ -19,13 +18,11 @@ export const isTarget = (assignment: Assignment): assignment is Target => "path"
 
 const shortestLookInterval = "200 millis";
 
-const make = Effect.fnUntraced(function* (
+const make = (
   assigned: SubscriptionRef.SubscriptionRef<Assignment>,
   lookAgain: Effect.Effect<void>,
   untilHung: Effect.Effect<void>,
-) {
-  const fs = yield* FileSystem;
-
+) => {
   const untilOtherThan = (assignment: Assignment) =>
     Stream.runForEachWhile(SubscriptionRef.changes(assigned), (now) =>
       Effect.succeed(now === assignment),
@@ -47,34 +44,31 @@ const make = Effect.fnUntraced(function* (
     };
   };
 
-  const unpinned = Effect.fnUntraced(
-    function* (target: Target) {
-      const { path } = target;
-      const ownBridge = {
-        command: Developer.mcpbridgeOf(path),
-        args: [],
-        env: { MCP_XCODE_PID: undefined, DEVELOPER_DIR: Developer.developerDirOf(path) },
-      };
-      // Only the selected developer folder is tried without one, and `xcrun` knows where its own is.
-      const selectedBridge = {
-        command: "xcrun",
-        args: ["mcpbridge"],
-        env: { MCP_XCODE_PID: undefined },
-      };
-      const launch: Launch = {
-        ...((yield* Developer.hasMcpbridge(path)) ? ownBridge : selectedBridge),
-        secrets: [],
-        ifMissing: States.ifMissing,
-        obsolete: Effect.as(Effect.raceFirst(untilOtherThan(target), untilHung), {
-          _tag: "Obsolete",
-          because: "Xcode's headless server is off or does not answer",
-        }),
-        superseded: untilOtherThan(target),
-      };
-      return launch;
-    },
-    Effect.provideService(FileSystem, fs),
-  );
+  const unpinned = Effect.fnUntraced(function* (target: Target) {
+    const { path } = target;
+    const ownBridge = {
+      command: Developer.mcpbridgeOf(path),
+      args: [],
+      env: { MCP_XCODE_PID: undefined, DEVELOPER_DIR: Developer.developerDirOf(path) },
+    };
+    // Only the selected developer folder is tried without one, and `xcrun` knows where its own is.
+    const selectedBridge = {
+      command: "xcrun",
+      args: ["mcpbridge"],
+      env: { MCP_XCODE_PID: undefined },
+    };
+    const launch: Launch = {
+      ...((yield* Developer.hasMcpbridge(path)) ? ownBridge : selectedBridge),
+      secrets: [],
+      ifMissing: States.ifMissing,
+      obsolete: Effect.as(Effect.raceFirst(untilOtherThan(target), untilHung), {
+        _tag: "Obsolete",
+        because: "Xcode's headless server is off or does not answer",
+      }),
+      superseded: untilOtherThan(target),
+    };
+    return launch;
+  });
 
   const nextLaunch = Effect.fnUntraced(function* ({ report, wanted }: Waiting) {
     yield* lookAgain;
@@ -107,7 +101,7 @@ const make = Effect.fnUntraced(function* (
 
   // The newest revision that mcpbridge is on record as speaking.
   return Launcher.of({ revision: "2025-06-18", nextLaunch, needsApproval: () => true, approval });
-});
+};
 
 /** `lookAgain` brings `assigned` up to date. */
-export const layer = (...args: Parameters<typeof make>) => Layer.effect(Launcher, make(...args));
+export const layer = (...args: Parameters<typeof make>) => Layer.succeed(Launcher, make(...args));

@@ -1,7 +1,7 @@
 /** The user's own processes, and the Xcodes among them. */
 import * as Effect from "effect/Effect";
-import { FileSystem } from "effect/FileSystem";
 import * as Program from "../../platform/Program.ts";
+import { realPath } from "../../platform/RealPath.ts";
 
 export interface RunningXcode {
   readonly pid: number;
@@ -48,7 +48,6 @@ export const ownProcesses = Effect.gen(function* () {
 });
 
 export const runningXcodes = Effect.gen(function* () {
-  const fs = yield* FileSystem;
   const candidates = (yield* ownProcesses).flatMap(({ pid, ageSeconds, command }) => {
     const server = serverCommand.exec(command);
     const path = (server ?? xcodeCommand.exec(command))?.[1];
@@ -57,7 +56,7 @@ export const runningXcodes = Effect.gen(function* () {
   });
   // "/usr/bin/lldb /Applications/Xcode.app/…" matches as well, but is no path on disk.
   return yield* Effect.filter(candidates, ({ path }) =>
-    Effect.orElseSucceed(fs.exists(path), () => false),
+    Effect.map(realPath(path), (real) => real !== undefined),
   );
 });
 

@@ -1,6 +1,7 @@
 /** What we tell the user in each state that is particular to Xcode. */
 import type { Approval } from "../../stdio/Launcher.ts";
 import type { State } from "../../contract/State.ts";
+import * as GuardedRead from "../../platform/GuardedRead.ts";
 
 const setting = "external agents are allowed under Xcode > Settings > Intelligence";
 
@@ -110,4 +111,11 @@ export const serverUnknown: State = {
   calls: "wait",
   cause: "`xcrun mcp-server status` does not answer, so the headless server's state is unknown.",
   nextStep: "It is asked again by itself. If this lasts, open your project in Xcode.",
+};
+
+/** Undefined unless a read is blocked. Anyone may ask for the state, so it names no project. */
+export const ofBlockedRead = (calls: State["calls"]): State | undefined => {
+  const blocked = GuardedRead.blocked();
+  const { nextStep } = GuardedRead;
+  return blocked && { name: "waiting-for-approval", calls, cause: blocked.summary, nextStep };
 };

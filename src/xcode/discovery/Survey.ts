@@ -1,6 +1,5 @@
 /** Which Xcodes to serve now, and whether through a window's process or the headless server. */
 import * as Effect from "effect/Effect";
-import type { FileSystem } from "effect/FileSystem";
 import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
 import type { State } from "../../contract/State.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
@@ -101,10 +100,10 @@ export const make = Effect.fnUntraced(function* (pinnedPath: string | undefined)
   return Effect.fnUntraced(function* (
     isServerMute: boolean,
     maxAgeMillis: number,
-  ): Effect.fn.Return<Findings, never, FileSystem | ChildProcessSpawner> {
+  ): Effect.fn.Return<Findings, never, ChildProcessSpawner> {
     const pinned = pinnedPath === undefined ? undefined : yield* realApp(pinnedPath);
     if (pinned !== undefined && held.length === 0 && !(yield* Developer.hasMcpbridge(pinned))) {
-      return { targets: [], obstacle: States.noSuchApp(pinned) };
+      return { targets: [], obstacle: States.ofBlockedRead("fail") ?? States.noSuchApp(pinned) };
     }
     if (pinned === undefined && now() - selected.at >= maxAgeMillis) {
       selected = { path: yield* selectedApp, at: now() };
@@ -145,6 +144,9 @@ export const make = Effect.fnUntraced(function* (pinnedPath: string | undefined)
     if (held.length > 0) return { targets: held, obstacle: undefined };
     const isUnknown = apps.some((path) => statuses.get(path)?.status === "unknown");
     const tooOld = running.length > 0 ? States.noMcpbridge(running.map(pathOf)) : undefined;
-    return { targets: [], obstacle: isUnknown ? States.serverUnknown : tooOld };
+    return {
+      targets: [],
+      obstacle: States.ofBlockedRead("fail") ?? (isUnknown ? States.serverUnknown : tooOld),
+    };
   });
 });

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect";
 import * as Schedule from "effect/Schedule";
 import fs from "node:fs/promises";
+import * as GuardedRead from "../../platform/GuardedRead.ts";
 import * as SystemError from "../../platform/SystemError.ts";
 import { WorkspaceError } from "../WorkspaceError.ts";
 
@@ -9,9 +10,16 @@ const isMissing = (error: unknown) =>
   /^E(NOENT|NOTDIR)$/.test(SystemError.unwrap(error)?.code ?? "");
 
 const read = <A>(path: string, operation: () => Promise<A>) =>
-  Effect.tryPromise(operation).pipe(
+  GuardedRead.read(path, operation).pipe(
     Effect.catchIf(isMissing, () => Effect.undefined),
-    Effect.mapError((error) => new WorkspaceError({ _tag: "Unreadable", path, error })),
+    Effect.mapError(
+      (error) =>
+        new WorkspaceError(
+          error._tag === "Blocked"
+            ? { _tag: "Blocked", error }
+            : { _tag: "Unreadable", path, error },
+        ),
+    ),
   );
 
 export const briefRetries = Schedule.spaced("200 millis").pipe(Schedule.upTo({ times: 2 }));

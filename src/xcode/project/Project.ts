@@ -22,7 +22,21 @@ import * as Finding from "./Finding.ts";
 const readMaxAgeMillis = 1_000;
 
 /** Spares a run of reads from going to the disk for each one. */
-const lastFound = new WeakMap<Agent, { folders: string; at: number; project: Project }>();
+const lastFound = new WeakMap<Agent, LastFound>();
+
+interface LastFound {
+  readonly folders: string;
+  readonly at: number;
+  readonly project: Project;
+  readonly checkout: Checkout.Checkout | undefined;
+  readonly worktreesStamp: number | undefined;
+}
+
+/** Changes when a worktree is added or removed, which is when an agent's process moves. */
+const worktreesStampOf = (checkout: Checkout.Checkout | undefined) =>
+  checkout
+    ? Effect.map(Disk.stat(join(checkout.repository, "worktrees")), (info) => info?.mtimeMs)
+    : Effect.undefined;
 
 const listFor = ({ traits }: ToolCall) =>
   Listings.use(({ recent }) => recent(traits.reads ? readMaxAgeMillis : 0));
@@ -31,8 +45,8 @@ const rootOf = (path: string) =>
   Effect.map(Checkout.of(folderOf(path)), (checkout) => checkout?.root);
 
 /** Codex declares its worktree's root even when it works in a subfolder, and under `--cd` its process is elsewhere. */
-const foldersOf = Effect.fnUntraced(function* (agent: Agent, call: ToolCall) {
-  const { folders, processFolder } = yield* agent.findFolders(call);
+const foldersOf = Effect.fnUntraced(function* (agent: Agent, call: ToolCall, mayBeOld = false) {
+  const { folders, processFolder } = yield* agent.findFolders(call, mayBeOld);
   const [declared] = folders;
   if (declared === undefined || processFolder === undefined) return folders;
   const root = yield* Disk.realPath(declared);
@@ -122,17 +136,24 @@ const byPath = Effect.fnUntraced(function* (call: ToolCall, named: string) {
 
 const byFolder = Effect.fnUntraced(function* (call: ToolCall) {
   const agent = yield* call.caller.agent;
-  const folders = yield* foldersOf(agent, call);
   const now = yield* AwakeClock.millis;
-  const last = lastFound.get(agent);
-  const isRecent = last?.folders === folders.join("\0") && now - last.at < readMaxAgeMillis;
-  if (call.traits.reads && isRecent) return last.project;
+  const last = call.traits.reads && lastFound.get(agent);
+  const isRecent = last && now - last.at < readMaxAgeMillis;
+  // On macOS each look at a process's folder runs `lsof`, which a read is spared.
+  const mayBeOld =
+    last && (isRecent || last.worktreesStamp === (yield* worktreesStampOf(last.checkout)));
+  const folders = yield* foldersOf(agent, call, mayBeOld);
+  if (isRecent && last.folders === folders.join("\0")) return last.project;
 
   const open = yield* listFor(call);
-  const found = yield* Finding.forFolders(folders, open);
+  const found = yield* Effect.tapError(Finding.forFolders(folders, open), () =>
+    Effect.sync(() => lastFound.delete(agent)),
+  );
   yield* refuseIfSubagent(call, found, open);
   const project = yield* toProject(found, open);
-  lastFound.set(agent, { folders: folders.join("\0"), at: now, project });
+  const { checkout } = found;
+  const worktreesStamp = yield* worktreesStampOf(checkout);
+  lastFound.set(agent, { folders: folders.join("\0"), at: now, project, checkout, worktreesStamp });
   return project;
 });
 

@@ -1,9 +1,8 @@
 /** Xcode's errors give a file's path on disk, but its tools take the path in the project navigator. */
 import * as Effect from "effect/Effect";
-import { FileSystem } from "effect/FileSystem";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { realPath } from "../../platform/RealPath.ts";
 import * as Json from "../../protocol/Json.ts";
+import { realPath, stat } from "../project/Disk.ts";
 import * as Replies from "../Replies.ts";
 import type { ToolCall } from "../ToolCall.ts";
 import { WorkspaceError } from "../WorkspaceError.ts";
@@ -19,7 +18,6 @@ const isWithin = (path: string, folder: string) => `${path}/`.startsWith(`${fold
  * workspace's folder, with or without the project's name before it, as a file that Xcode lists there shows.
  */
 const navigatorPathOf = Effect.fnUntraced(function* (path: string, open: Open) {
-  const fs = yield* FileSystem;
   const folder = bundle.test(open.path) ? dirname(open.path) : open.path;
   const prefixes = ["", `${basename(open.path).replace(bundle, "")}/`];
 
@@ -27,7 +25,7 @@ const navigatorPathOf = Effect.fnUntraced(function* (path: string, open: Open) {
   let existing = path;
   while (existing !== "/" && !(yield* realPath(existing))) existing = dirname(existing);
   const real = (yield* realPath(existing)) ?? existing;
-  const isFolder = (yield* Effect.orElseSucceed(fs.stat(real), () => undefined))?.type !== "File";
+  const isFolder = !(yield* stat(real))?.isFile();
   const pattern = real === folder ? "**/*" : `**/${basename(real)}${isFolder ? "/**/*" : ""}`;
   const { matches = [] } = yield* Requests.ask(open, Replies.glob, { pattern });
 
