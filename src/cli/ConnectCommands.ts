@@ -14,10 +14,17 @@ const namedClients = Argument.ChoiceWithValue(
   clients.map((client) => [client.id, client] as const),
 ).pipe(Argument.withDescription(`Any of ${clientIds}`), Argument.variadic());
 
+const force = toggle("force", "Change the file of a running client, which may undo that");
+
 const connectFlags = {
   print: toggle("print", "Show the entries, and change no file"),
   port,
   tools,
+  force,
+  transport: Flag.Literals("transport", ["http", "stdio"]).pipe(
+    Flag.withDescription("Write a URL or a command (default: whichever is safe for the client)"),
+    Flag.withDefault(undefined),
+  ),
   server: server("The server to connect to (default: the default server)"),
   name: textFlag("name", "NAME", "What to call a new entry (default: the server's name)").pipe(
     Flag.filter(
@@ -40,7 +47,12 @@ export const connect = Command.make("connect", connectFlags, (flags) =>
 
 export const disconnect = Command.make(
   "disconnect",
-  { port, server: server("Take out only this server (default: all)"), clients: namedClients },
+  {
+    port,
+    force,
+    server: server("Take out only this server (default: all)"),
+    clients: namedClients,
+  },
   (flags) => Effect.flatMap(loadSetup, (ClientSetup) => ClientSetup.disconnect(flags)),
 ).pipe(
   Command.withShortDescription("Take the service out of your MCP clients"),

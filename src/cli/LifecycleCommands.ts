@@ -7,8 +7,10 @@ import { textFlag } from "../config/Option.ts";
 import type * as Listener from "../ops/control/Listener.ts";
 import * as ServiceApi from "../ops/control/ServiceApi.ts";
 import * as StatusText from "../ops/control/StatusText.ts";
+import { printable } from "../ops/Terminal.ts";
 import { Home } from "../platform/Home.ts";
-import { now, port, serveFlags } from "./Flags.ts";
+import * as Shellwords from "../platform/Shellwords.ts";
+import { now, port, serveFlags, toggle } from "./Flags.ts";
 
 const loadInstaller = Effect.promise(() => import("../ops/launchd/Installer.ts"));
 const loadLifecycle = Effect.promise(() => import("../ops/lifecycle/Lifecycle.ts"));
@@ -25,18 +27,28 @@ const variables = Flag.atLeast(
   0,
 );
 
+const reset = toggle("reset", "Forget the options and variables of the installed service");
+
 const verbs = { installed: "Installed", updated: "Updated", unchanged: "Already installed:" };
 
 export const install = Command.make(
   "install",
-  { variables, now, settings: serveFlags },
-  Effect.fnUntraced(function* ({ variables, now, settings }) {
+  { variables, now, reset, settings: serveFlags },
+  Effect.fnUntraced(function* ({ now, reset, ...given }) {
     const Installer = yield* loadInstaller;
-    const result = yield* Installer.install(settings, variables, now);
-    const { service, outcome, installation, environment } = result;
+    const result = yield* Installer.install(given, { now, reset });
+    const { service, outcome, settings, installation, environment } = result;
     // Nothing was restarted, so reload in case the config file has changed.
     if (outcome === "unchanged") yield* ServiceApi.reload(service, now);
     yield* announce(verbs[outcome], service);
+
+    const options = [
+      ...Object.keys(environment.secret).map((name) => `--env=${name}`),
+      // The first is --quiet, which every installation has.
+      ...installation.args.slice(1),
+    ];
+    yield* Console.log(`\nOptions: ${printable(Shellwords.join(options))}`);
+    yield* Console.log("The next `install` keeps them, and `install --reset` starts afresh.");
 
     if (settings.command.length > 0) {
       const names = Object.keys({ ...environment.plain, ...environment.secret }).join(", ");
@@ -52,7 +64,7 @@ export const install = Command.make(
 ).pipe(
   Command.withShortDescription("Run the service now and at every login, under launchd"),
   Command.withDescription(
-    "Run the service now and at every login, under launchd. Run it again to upgrade or to change options. If nothing changed, nothing restarts; if the new service fails to start, the old one comes back.",
+    "Run the service now and at every login, under launchd. Run it again to upgrade, or to change an option: the others stay. If nothing changed, nothing restarts; if the new service fails to start, the old one comes back.",
   ),
   Command.withExamples([
     { command: "xcode-mcp-bridge install", description: "Share Xcode on port 3811" },

@@ -10,12 +10,15 @@ import * as Flag from "effect/cli/Flag";
 import { resolve } from "node:path";
 
 export interface Option<A> {
+  readonly name: string;
   readonly flag: Flag.Flag<A>;
   readonly default: A;
   /** Checks a value in the config file. */
   readonly schema: Schema.Codec<A>;
   /** The command line that sets this value. Empty for the default. */
   toArguments(value: A): ReadonlyArray<string>;
+  /** Reads what `toArguments` wrote. */
+  readonly fromArguments: (args: ReadonlyArray<string>) => A;
 }
 
 export interface ValueType<A> {
@@ -59,6 +62,20 @@ const boolean: Parser<boolean> = {
 
 const variableFor = (name: string) => `XCODE_MCP_BRIDGE_${name.toUpperCase().replaceAll("-", "_")}`;
 
+const flagsIn = (args: ReadonlyArray<string>) =>
+  args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+
+/** The values of each `--name=VALUE`. */
+export const valuesIn = (args: ReadonlyArray<string>, name: string) =>
+  flagsIn(args).flatMap((flag) =>
+    flag.startsWith(`--${name}=`) ? flag.slice(name.length + 3) : [],
+  );
+
+/** Whether this command was given the option, even with its default value. */
+export const isGiven = (name: string): boolean =>
+  Boolean(process.env[variableFor(name)]) ||
+  flagsIn(process.argv).some((flag) => new RegExp(`^--(no-)?${name}(=|$)`).test(flag));
+
 const check = <A>(source: string, type: Parser<A>, given: string) => {
   const value = type.parse(given);
   const message = `${source} takes ${type.expected}, not ${JSON.stringify(given)}.`;
@@ -87,11 +104,13 @@ export const withDefault = <A>(
 ): Option<A> => {
   const fullHelp = fallback === undefined ? help : `${help} (default: ${fallback})`;
   return {
+    name,
     flag: orVariable(textFlag(name, type.metavar, fullHelp), name, type, fallback),
     default: fallback,
     schema: type.schema,
     // With `=`, a value that begins with a dash is not taken for a flag.
     toArguments: (value) => (value === fallback ? [] : [`--${name}=${value}`]),
+    fromArguments: (args) => valuesIn(args, name).map(type.parse)[0] ?? fallback,
   };
 };
 
@@ -101,10 +120,12 @@ export const optional = <A>(name: string, type: ValueType<A>, help: string) =>
 export const toggle = (name: string, help: string): Option<boolean> => {
   const flag = Flag.Boolean(name).pipe(Flag.withDescription(help), Flag.map(String));
   return {
+    name,
     flag: orVariable(flag, name, boolean, false),
     default: false,
     schema: Schema.Boolean,
     toArguments: (isOn) => (isOn ? [`--${name}`] : []),
+    fromArguments: (args) => flagsIn(args).includes(`--${name}`),
   };
 };
 
@@ -120,6 +141,7 @@ export const list = <A>(
   type: ValueType<A>,
   help: string,
 ): Option<ReadonlyArray<A>> => ({
+  name,
   flag: textFlag(name, type.metavar, `${help}; may be repeated`).pipe(
     Flag.atLeast(0),
     Flag.mapEffect((given) => {
@@ -131,6 +153,7 @@ export const list = <A>(
   default: [],
   schema: Schema.Array(type.schema),
   toArguments: (values) => values.map((value) => `--${name}=${value}`),
+  fromArguments: (args) => valuesIn(args, name).flatMap((value) => type.parse(value) ?? []),
 });
 
 type Table = Readonly<Record<string, Option<unknown>>>;
@@ -146,3 +169,10 @@ export const column = <T extends Table, Field extends keyof Option<unknown>>(
 
 export const toArguments = <T extends Table>(table: T, values: Values<T>) =>
   Object.entries(table).flatMap(([key, option]) => option.toArguments(values[key]));
+
+export const fromArguments = <T extends Table>(table: T, args: ReadonlyArray<string>) =>
+  Record.map(table, (option) => option.fromArguments(args)) as Values<T>;
+
+/** The `given` value of each option that this command was given, and the `stored` one of the others. */
+export const overlay = <T extends Table>(table: T, stored: Values<T>, given: Values<T>) =>
+  Record.map(table, ({ name }, key) => (isGiven(name) ? given : stored)[key]) as Values<T>;

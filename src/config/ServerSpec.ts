@@ -18,6 +18,8 @@ export interface StdioSource {
   /** Added to the service's own environment. May hold secrets. */
   readonly env: Readonly<Record<string, string>>;
   readonly cwd: string | undefined;
+  /** What each `${NAME}` in its entry stood for. May hold secrets. */
+  readonly expanded?: ReadonlyArray<string>;
 }
 
 export interface WikijsSource {

@@ -57,6 +57,6 @@ const digest = (text: string) => createHash("sha256").update(text).digest();
 export const matches = (token: Token, offered: string): boolean =>
   timingSafeEqual(digest(Redacted.value(token)), digest(offered));
 
-/** Shows that the listener on `port` has the token, without giving the token away. */
-export const proof = (token: Token, port: number, challenge: string): string =>
-  createHmac("sha256", Redacted.value(token)).update(`${port} ${challenge}`).digest("base64url");
+/** Shows that the listener at a port or origin has the token, without giving the token away. */
+export const proof = (token: Token, place: number | string, challenge: string): string =>
+  createHmac("sha256", Redacted.value(token)).update(`${place} ${challenge}`).digest("base64url");

@@ -31,6 +31,17 @@ export const starting: State = {
 
 export const ready: State = { name: "ready", calls: "send", cause: "The server is answering." };
 
+const quoteStart = " It said: ";
+
+/** The server's own words, which go at the end of a cause. */
+export const quote = (words: string): string => words && quoteStart + words;
+
+/** For someone who may not call the server, and so may not read what it says. */
+export const withoutQuote = (state: State): State => ({
+  ...state,
+  cause: state.cause.split(quoteStart)[0] ?? "",
+});
+
 /** One line, whatever a child wrote into the cause. */
 export const describe = (state: State): string =>
   [state.cause, state.nextStep ?? ""].join(" ").replace(/\s+/g, " ").trim();

@@ -47,7 +47,7 @@ export const make = Effect.fnUntraced(function* (settings: Settings, token: Toke
     if (server === undefined) {
       return Effect.andThen(gate.admit(request, false), AdminRoutes.unknownServer(servers));
     }
-    if (endpoint === "healthz") return health(server, request);
+    if (endpoint === "healthz") return health(server, request, gate.admit(request, false));
 
     const methods = transports[endpoint] ?? {};
     const handle = methods[request.method];

@@ -35,6 +35,7 @@ const Entry = ({ client, status, server }: Props & { client: Client }) => {
     <>
       <Copyable label="the entry">
         {snippet(client, ServerIdentity.entryName(server), {
+          transport: "http",
           url: urlOf(server),
           headers,
           program,
@@ -74,8 +75,12 @@ export const Connect = ({ status, server }: Props) => {
         </select>{" "}
         by hand, in <code>{client?.files[0]}</code>
       </p>
-      {client?.remote && <Entry client={client} status={status} server={server} />}
-      {client && !client.remote && <ProgramEntry client={client} server={server} />}
+      {client?.remote && !client.neverReconnects && (
+        <Entry client={client} status={status} server={server} />
+      )}
+      {client && (!client.remote || client.neverReconnects) && (
+        <ProgramEntry client={client} server={server} />
+      )}
 
       <p>Any other client takes the URL:</p>
       <Copyable label="the URL">{urlOf(server)}</Copyable>

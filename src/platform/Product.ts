@@ -19,3 +19,6 @@ export const proofHeader = "xcode-mcp-bridge-proof";
  * comes from `restart`, and `asks` when it comes from a service that would ask.
  */
 export const handOverHeader = `${name}-hand-over`;
+
+/** Lists the variables that `install` stored as secrets, so that the service keeps their values out of sight. */
+export const secretsVariable = "XCODE_MCP_BRIDGE_SECRETS";

@@ -1,14 +1,15 @@
 /** Reads the user's own files. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
+import { isUtf8 } from "node:buffer";
 import { CommandError } from "./CommandError.ts";
 import * as SystemError from "./SystemError.ts";
 
+/** A strict TextDecoder would take several times the memory. */
 const decode = (file: string, bytes: Uint8Array) =>
-  Effect.try({
-    try: () => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes),
-    catch: () => new CommandError({ message: `${file} is not UTF-8 text. Save it as UTF-8.` }),
-  });
+  isUtf8(bytes)
+    ? Effect.succeed(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString())
+    : Effect.fail(new CommandError({ message: `${file} is not UTF-8 text. Save it as UTF-8.` }));
 
 /** Of a file or a folder. False also when it cannot be looked at. */
 export const pathExists = (path: string) =>

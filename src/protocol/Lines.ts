@@ -6,7 +6,7 @@ import * as Outline from "./Outline.ts";
 export type Frame =
   /** `text` has one character a byte, as a `Json` does. */
   | { readonly _tag: "Line"; readonly text: string }
-  | { readonly _tag: "Oversized"; readonly outline: Buffer };
+  | { readonly _tag: "Oversized"; readonly outline: Buffer; readonly goesOn?: true };
 
 export interface Framer {
   readonly push: (chunk: Uint8Array) => Array<Frame>;
@@ -25,7 +25,8 @@ const line = (bytes: Buffer, start?: number, end?: number): Frame => ({
   text: Json.fromBytes(bytes, start, end),
 });
 
-export const makeFramer = (maxBytes: number): Framer => {
+/** With `warnsEarly`, a line is also reported as soon as it passes the limit, with `goesOn`. */
+export const makeFramer = (maxBytes: number, warnsEarly = false): Framer => {
   // Shrinking this frees its memory at once, where a list of chunks would wait for the collector.
   const held = new ArrayBuffer(0, { maxByteLength: maxBytes });
   let size = 0;
@@ -70,7 +71,11 @@ export const makeFramer = (maxBytes: number): Framer => {
       }
       start = end + 1;
     }
+    const wasWithin = overflow === undefined;
     if (start < bytes.length) append(bytes.subarray(start));
+    if (warnsEarly && wasWithin && overflow) {
+      frames.push({ _tag: "Oversized", outline: overflow.finish(), goesOn: true });
+    }
     return frames;
   };
 
@@ -78,10 +83,14 @@ export const makeFramer = (maxBytes: number): Framer => {
 };
 
 /** Empty lines are skipped. */
-export const split = <E, R>(chunks: Stream.Stream<Uint8Array, E, R>, maxBytes: number) =>
+export const split = <E, R>(
+  chunks: Stream.Stream<Uint8Array, E, R>,
+  maxBytes: number,
+  warnsEarly = false,
+) =>
   Stream.mapAccumArray(
     chunks,
-    () => makeFramer(maxBytes),
+    () => makeFramer(maxBytes, warnsEarly),
     (framer, arrived) => [framer, arrived.flatMap(framer.push)],
     { onHalt: (framer) => framer.finish() },
   );

@@ -16,6 +16,14 @@ const closes = (byte: number) => byte === 0x7d || byte === 0x5d;
 const closed = (bytes: ReadonlyArray<number>, ending: string) =>
   Buffer.concat([Buffer.from(bytes), Buffer.from(ending)]);
 
+/** Skips a string's text, up to the next quote or the chunk's last byte, or to the backslashes before that. */
+const nearQuote = (chunk: Buffer, from: number) => {
+  const quote = chunk.indexOf(QUOTE, from);
+  let at = quote < 0 ? chunk.length - 1 : quote;
+  while (at > from && chunk[at - 1] === BACKSLASH) at--;
+  return at;
+};
+
 export interface Outliner {
   readonly push: (chunk: Uint8Array) => void;
   readonly finish: () => Buffer;
@@ -34,8 +42,10 @@ export const make = (): Outliner => {
     else if (kept.length - stringStart > maxStringBytes) kept.length = stringStart;
   };
 
-  const push = (chunk: Uint8Array) => {
+  const push = (given: Uint8Array) => {
+    const chunk = Buffer.from(given.buffer, given.byteOffset, given.length);
     for (let at = 0; at < chunk.length; at++) {
+      if (inString && depth > 1 && !escaped && chunk[at] !== BACKSLASH) at = nearQuote(chunk, at);
       const byte = chunk[at] ?? 0;
       // Text around the message, such as a terminal's escape codes, is no part of it.
       if (depth === 0 && byte !== OPEN_BRACE) continue;

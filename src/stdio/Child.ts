@@ -71,7 +71,7 @@ export class CannotStart extends Data.TaggedError("CannotStart")<{
     };
     const explanation = explanations[reason._tag];
     const ending = explanation ? `${explanation}.` : SystemError.explain(reason, "");
-    return `Cannot start '${command.command}': ${ending}`.trim();
+    return Stderr.excerpt(command.secrets)(`Cannot start '${command.command}': ${ending}`);
   }
 }
 

@@ -30,7 +30,7 @@ export const unresponsive = (connection: Connection): State.State => ({
 const cannotList = (error: string): State.State => ({
   name: "unresponsive",
   calls: "send",
-  cause: `The server cannot list its tools. It said: ${error}`,
+  cause: `The server cannot list its tools.${State.quote(error)}`,
   nextStep:
     "It is asked again by itself; after a change to its settings, run `xcode-mcp-bridge reconnect`.",
 });
@@ -116,7 +116,7 @@ export const live = Effect.fnUntraced(function* (
   // Once calls have been sent, stderr may quote them, and a cause is shown to every client.
   const said = readyAt === undefined ? child.excerpt(lastWords) : "";
   const ending: Supervisor.Ending = {
-    cause: `The server ${describeEnd(reason)}.${said && ` It said: ${said}`}`,
+    cause: `The server ${describeEnd(reason)}.${State.quote(said)}`,
     wasObsolete,
     readyAt,
     unapproved: readyAt === undefined ? approval : undefined,

@@ -54,7 +54,7 @@ export const layerCommand = (
     nextLaunch: () =>
       Effect.succeed({
         ...source,
-        secrets: Object.values(source.env),
+        secrets: [...Object.values(source.env), ...(source.expanded ?? [])],
         ifMissing: "Check the command, or give its full path; it is tried again every few seconds.",
         obsolete: Effect.never,
         superseded: Effect.never,

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import { stripVTControlCharacters } from "node:util";
 import * as AwakeClock from "../platform/AwakeClock.ts";
+import * as Product from "../platform/Product.ts";
 import * as Json from "../protocol/Json.ts";
 import * as Lines from "../protocol/Lines.ts";
 
@@ -15,9 +16,19 @@ const windowMillis = 10_000;
 /** Shorter values, such as "1" or "on", are no secrets and occur everywhere. */
 const shortestSecret = 4;
 
-/** The start of a text, less each of the values, also where JSON escaped it or a line break cut it. */
+const namesSecret = /(^|_)(KEY|TOKEN|SECRET|PASS|PASSWORD|PASSWD|CREDENTIALS?)$/i;
+
+/** Of the variables that every child inherits, those that `install` passed on or that are named like a secret. */
+const inheritedSecrets = () => {
+  const passedOn = process.env[Product.secretsVariable]?.split(",") ?? [];
+  return Object.entries(process.env).flatMap(([name, value = ""]) =>
+    passedOn.includes(name) || namesSecret.test(name) ? value : [],
+  );
+};
+
+/** The start of a text, less each secret, also where JSON escaped it or a line break cut it. */
 export const excerpt = (values: ReadonlyArray<string>) => {
-  const secrets = values
+  const secrets = [...values, ...inheritedSecrets()]
     .flatMap((value) => [JSON.stringify(value).slice(1, -1), ...value.split(/\r?\n/)])
     .filter((secret) => secret.length >= shortestSecret)
     .sort((a, b) => b.length - a.length);

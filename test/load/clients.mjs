@@ -1,7 +1,7 @@
 /** Lean MCP clients, so that the load generator is not what gets measured. */
 import { Agent, request } from "node:http";
 import { inRepository } from "../support/service.mjs";
-import { startMeasured } from "./measured.mjs";
+import { homes, startMeasured } from "./measured.mjs";
 
 const clientInfo = { name: "load", version: "1.0.0" };
 
@@ -93,8 +93,8 @@ async function openSse(port, receive) {
 }
 
 /** Starts Node with `args`, as a stdio server. */
-async function openProgram(args, receive) {
-  const { child, usage, stop } = startMeasured(args, { stdio: "pipe" });
+async function openProgram(args, receive, home) {
+  const { child, usage, stop } = startMeasured(args, { stdio: "pipe", home });
   onLines(child.stdout, (line) => receive(JSON.parse(line)));
   child.stdin.on("error", () => {});
   const send = async (message) => child.stdin.write(`${JSON.stringify(message)}\n`);
@@ -102,7 +102,11 @@ async function openProgram(args, receive) {
 }
 
 const openStdio = (port, receive) =>
-  openProgram([inRepository("dist/main.js"), "stdio", "--port", String(port)], receive);
+  openProgram(
+    [inRepository("dist/main.js"), "stdio", "--port", String(port)],
+    receive,
+    homes.get(port),
+  );
 
 const openers = {
   mcp: openSession,

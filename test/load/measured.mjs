@@ -11,6 +11,9 @@ import { inRepository } from "../support/service.mjs";
 
 const running = new Set();
 
+/** Each service's state folder by its port, since `stdio` needs its token. */
+export const homes = new Map();
+
 /** Removed at exit, when every program that is still running is stopped too. */
 export const scratch = mkdtempSync(join(tmpdir(), "xcode-mcp-bridge-load-"));
 process.on("exit", () => {
@@ -58,7 +61,8 @@ const accepts = (port) =>
 export async function startServer(argsFor, options) {
   const port = await freePort();
   const began = performance.now();
-  const server = startMeasured(argsFor(String(port)), options);
+  homes.set(port, options?.home ?? mkdtempSync(join(scratch, "home-")));
+  const server = startMeasured(argsFor(String(port)), { ...options, home: homes.get(port) });
   while (!(await accepts(port))) {
     if (performance.now() - began > 30_000) throw new Error(`Nothing listens: ${argsFor(port)}`);
     await sleep(2);

@@ -20,6 +20,16 @@ export function writeScript(path: string, body: string) {
   writeFileSync(path, `#!/bin/sh\n${body}\n`, { mode: 0o755 });
 }
 
+/** Makes the programs that list a machine's accounts give only the system's own, and these ids. */
+export function writeAccounts(bin: string, ...ids: number[]) {
+  const printing = (lines: string[]) => `printf '%s\\n' ${lines.map(quote).join(" ")}`;
+  const passwd = ids.map((id) => `u${id}:x:${id}:${id}::/home/u${id}:/bin/sh`);
+  const nobody = "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin";
+  writeScript(join(bin, "getent"), printing(["root:x:0:0:root:/root:/bin/sh", nobody, ...passwd]));
+  const dscl = ids.map((id) => `u${id}   ${id}`);
+  writeScript(join(bin, "dscl"), printing(["_www   70", "nobody   -2", "root   0", ...dscl]));
+}
+
 type Simulator = ReturnType<typeof makeSimulator>;
 
 /** A shell under Xcode's name. It waits on its stdin, so it cannot outlive the test run. */
@@ -94,7 +104,7 @@ status=$?
 [ -n "$listing" ] && printf '%s\\n' "$listing" | while IFS= read -r line; do
   case $line in
     *${quote(`${root}/`)}*) ;;
-    *.app/Contents/MacOS/Xcode*) continue ;;
+    *.app/Contents/MacOS/Xcode* | *[Cc]laude*) continue ;;
   esac
   printf '%s\\n' "$line"
 done
@@ -142,6 +152,7 @@ export function makeMac() {
   writeScript(join(bin, "open"), `${exec([process.execPath, openProgram, root])} "$@"`);
   writeScript(join(bin, "ps"), psScript(root));
   writeScript(join(bin, "xcrun"), missingUtility);
+  writeAccounts(bin);
   select("/Library/Developer/CommandLineTools");
 
   return {

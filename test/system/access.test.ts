@@ -1,10 +1,12 @@
 import * as NodeServices from "@effect/platform-node/NodeServices";
 import * as Effect from "effect/Effect";
+import * as Redacted from "effect/Redacted";
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import * as Token from "../../src/config/Token.ts";
 import * as Listener from "../../src/ops/control/Listener.ts";
 import * as LocalHttp from "../../src/ops/control/LocalHttp.ts";
 import * as Home from "../../src/platform/Home.ts";
@@ -202,15 +204,18 @@ describe("the token", () => {
   });
 
   it.runIf(process.platform === "linux")(
-    "is not proved at another address, where a listener on the default one could fetch the proof",
+    "is proved for that address alone at another one, since a listener on the default one could fetch the proof",
     async () => {
-      const { port } = await start("--host", "127.0.0.2");
+      const { port, home } = await start("--host", "127.0.0.2");
+      const token = Redacted.make(readFileSync(join(home, "token"), "utf8").trim());
       const { headers } = await fetch(`http://127.0.0.2:${port}/healthz`, {
         method: "OPTIONS",
         headers: { [Product.challengeHeader]: "any" },
       });
       expect(headers.get(Product.versionHeader)).toBe(Product.version);
-      expect(headers.has(Product.proofHeader)).toBe(false);
+      const proof = headers.get(Product.proofHeader);
+      expect(proof).toBe(Token.proof(token, `http://127.0.0.2:${port}`, "any"));
+      expect(proof).not.toBe(Token.proof(token, port, "any"));
     },
   );
 

@@ -2,7 +2,8 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { parse as parseJson } from "jsonc-parser";
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { parse as parseToml } from "smol-toml";
@@ -11,6 +12,7 @@ import { bundle as script, startBridge } from "../support/bridge.ts";
 import { freePort } from "../support/ports.mjs";
 import { scratchFolder, simulatorCommand } from "../support/simulator.ts";
 import { holdPort } from "../support/user.ts";
+import { makeMac, writeAccounts } from "../support/xcodeApp.ts";
 
 const direct = { command: "xcrun", args: ["mcpbridge"] };
 const cursor = ".cursor/mcp.json";
@@ -19,6 +21,7 @@ const copilotForXcode = ".config/github-copilot/xcode/mcp.json";
 const cline = ".cline/data/settings/cline_mcp_settings.json";
 const desktop = "Library/Application Support/Claude/claude_desktop_config.json";
 
+let mac;
 let home;
 let port;
 let url;
@@ -28,6 +31,12 @@ const text = (file) => fs.readFileSync(at(file), "utf8");
 const data = (file) =>
   (file.endsWith(".toml") ? parseToml : parseJson)(text(file).replace("\ufeff", ""));
 const mode = (file) => fs.statSync(at(file)).mode & 0o777;
+
+const program = () => ({
+  command: expect.any(String),
+  args: [script, "stdio"],
+  env: { XCODE_MCP_BRIDGE_HOME: at("state") },
+});
 
 const write = (file, content) => {
   fs.mkdirSync(dirname(at(file)), { recursive: true });
@@ -56,8 +65,8 @@ const install = async (...args) => {
 
 const runWith = (variables, args) =>
   new Promise((resolve) => {
-    const env = { HOME: home, XCODE_MCP_BRIDGE_HOME: at("state"), ...variables };
-    execFile(process.execPath, [script, ...args], { env }, (error, stdout, stderr) =>
+    const env = { ...mac.env, HOME: home, XCODE_MCP_BRIDGE_HOME: at("state"), ...variables };
+    execFile(process.execPath, [script, ...args], { env, cwd: home }, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),
     );
   });
@@ -71,6 +80,7 @@ const run = async (...args) => {
 };
 
 beforeEach(async () => {
+  mac = makeMac();
   home = scratchFolder();
   await install();
 });
@@ -94,11 +104,10 @@ describe("connect and disconnect", () => {
   it("give each installed client its own shape of entry, and leave no file behind", async () => {
     const http = { type: "http", url };
     const long = { ...http, timeout: 1_800_000 };
-    const env = { XCODE_MCP_BRIDGE_HOME: at("state") };
     const expected = {
       ".claude.json": { mcpServers: { xcode: long } },
       [desktop]: {
-        mcpServers: { xcode: { command: expect.any(String), args: [script, "stdio"], env } },
+        mcpServers: { xcode: program() },
       },
       ".codex/config.toml": { mcp_servers: { xcode: { url, tool_timeout_sec: 1800 } } },
       [cursor]: { mcpServers: { xcode: { url } } },
@@ -111,7 +120,9 @@ describe("connect and disconnect", () => {
       },
       ".workbuddy/mcp.json": { mcpServers: { xcode: http } },
       ".codebuddy/mcp.json": { mcpServers: { xcode: http } },
-      [copilot]: { mcpServers: { xcode: { ...long, tools: ["*"] } } },
+      [copilot]: {
+        mcpServers: { xcode: { type: "stdio", ...program(), tools: ["*"], timeout: 1_800_000 } },
+      },
       [copilotForXcode]: { servers: { xcode: http } },
       [cline]: { mcpServers: { xcode: { type: "streamableHttp", url, timeout: 1800 } } },
       ".config/Trae/User/mcp.json": {
@@ -228,7 +239,7 @@ describe("clients with ways of their own", () => {
     ["qoder", "QODER_CONFIG_DIR", "settings.json"],
   ])("%s follows %s", async (client, variable, file) => {
     await runWith({ [variable]: at("moved") }, ["connect", client]);
-    expect(data(`moved/${file}`).mcpServers.xcode.url).toBe(url);
+    expect(data(`moved/${file}`).mcpServers).toHaveProperty("xcode");
   });
 
   it.each([".gemini/config/mcp_config.json", ".gemini/antigravity-cli/settings.json"])(
@@ -258,7 +269,7 @@ describe("clients with ways of their own", () => {
   it("Copilot's list of tools stays as the user narrowed it", async () => {
     write(copilot, { mcpServers: { xcode: { type: "local", ...direct, tools: ["XcodeRead"] } } });
     await run("connect");
-    expect(data(copilot).mcpServers.xcode).toMatchObject({ url, tools: ["XcodeRead"] });
+    expect(data(copilot).mcpServers.xcode).toMatchObject({ ...program(), tools: ["XcodeRead"] });
   });
 
   it("Copilot for Xcode gets the token beside the user's own headers, and loses it again", async () => {
@@ -305,6 +316,125 @@ describe("clients with ways of their own", () => {
       expect(data(copilot).mcpServers).toEqual({ apple: direct });
     },
   );
+});
+
+describe("on a machine with other accounts", () => {
+  beforeEach(() => writeAccounts(mac.bin, 38_111));
+
+  it("each client runs stdio, in its own shape and with its timeout, and no file holds the token", async () => {
+    await install("--require-token");
+    const ids = ["claude-code", "codex", "cursor", "vscode", "opencode", "trae", "zed"];
+    expect(await run("connect", ...ids)).toContain("other accounts");
+
+    const { command, args, env } = program();
+    const timeout = 1_800_000;
+    expect(data(".claude.json").mcpServers.xcode).toEqual({ type: "stdio", ...program(), timeout });
+    expect(data(".codex/config.toml").mcp_servers.xcode).toEqual({
+      ...program(),
+      tool_timeout_sec: 1800,
+    });
+    expect(data(cursor).mcpServers.xcode).toEqual(program());
+    expect(data(".config/opencode/opencode.json").mcp.xcode).toEqual({
+      type: "local",
+      command: [command, ...args],
+      environment: env,
+      timeout,
+    });
+    expect(data(".config/zed/settings.json").context_servers.xcode).toEqual({
+      ...program(),
+      timeout: 1800,
+    });
+    expect(JSON.parse(await run("connect", "trae", "--print")).mcpServers.xcode.env).toEqual({
+      ...env,
+      RUN_MCP_TIMEOUT_MS: "1800000",
+    });
+    expect(await run("connect", ...ids)).not.toContain("updated");
+  });
+
+  it("an entry with a URL becomes one that runs stdio and back, and keeps the wiki's key", async () => {
+    await install("--wikijs=https://wiki.example.com");
+    write(cursor, {
+      mcpServers: { wikijs: { url, headers: { Authorization: "Bearer mine" }, disabled: false } },
+    });
+    await run("connect");
+    const env = { ...program().env, WIKIJS_TOKEN: "mine" };
+    expect(data(cursor).mcpServers.wikijs).toEqual({ ...program(), env, disabled: false });
+    await run("connect", "--transport=http");
+    expect(data(cursor).mcpServers.wikijs).toEqual({
+      url,
+      headers: { "X-Wikijs-Token": "mine" },
+      disabled: false,
+    });
+  });
+
+  it("so it is when the accounts cannot be listed", async () => {
+    for (const name of ["getent", "dscl"]) {
+      fs.writeFileSync(join(mac.bin, name), "#!/bin/sh\nexit 1");
+    }
+    await run("connect", "cursor");
+    expect(data(cursor).mcpServers.xcode).toEqual(program());
+  });
+});
+
+describe("Codex, which merges a project's entry into the user's", () => {
+  const own = ".codex/config.toml";
+  const withCommand = '[mcp_servers.xcode]\ncommand = "xcrun"\nargs = ["mcpbridge"]\n';
+  const listing = (...names) => names.map((name) => `[projects."${at(name)}"]\n`).join("");
+  const clashes = async () =>
+    JSON.parse((await attempt("doctor", "--json")).stdout).checks.filter(({ detail }) =>
+      detail.includes("will not start"),
+    );
+
+  it("gets a command where a project has one, and doctor finds a clash that came later", async () => {
+    write(own, listing("shop/app"));
+    await run("connect", "codex");
+    expect(data(own).mcp_servers.xcode.url).toBe(url);
+    expect(await clashes()).toEqual([]);
+
+    write(`shop/${own}`, `${withCommand}enabled = false\n`);
+    expect(await clashes()).toMatchObject([
+      { status: "fail", detail: expect.stringContaining(`shop/${own}`) },
+    ]);
+    await run("connect", "codex");
+    expect(data(own).mcp_servers.xcode).toEqual({ ...program(), tool_timeout_sec: 1800 });
+    expect(await clashes()).toEqual([]);
+  });
+
+  it("is left alone when no entry would suit all its projects", async () => {
+    write(own, listing("a", "b"));
+    write(`a/${own}`, withCommand);
+    write(`b/${own}`, `[mcp_servers.xcode]\nurl = "${url}"\n`);
+    const { code, stderr } = await attempt("connect", "codex");
+    expect(stderr).toContain(at(`b/${own}`));
+    expect([code, text(own)]).toEqual([1, listing("a", "b")]);
+    await run("connect", "codex", "--name=shared");
+  });
+});
+
+it.each([
+  ["claude-desktop", desktop, "Claude.app/Contents/MacOS/Claude"],
+  ["claude-code", ".claude.json", "local/bin/claude"],
+])("%s is not changed while it runs, since it may write its file back", async (id, file, path) => {
+  write(file, {});
+  const executable = join(mac.bin, "..", path);
+  fs.mkdirSync(dirname(executable), { recursive: true });
+  fs.symlinkSync("/bin/sh", executable);
+  const client = spawn(executable);
+  onTestFinished(() => void client.kill());
+  await once(client, "spawn");
+
+  const { code, stdout, stderr } = await attempt("connect", id, "cursor");
+  expect(stderr).toMatch(new RegExp(`pid ${client.pid}.*Quit it`));
+  expect(stdout).toContain("Cursor: added");
+  expect([code, data(file)]).toEqual([1, {}]);
+
+  await run("connect", id, "--force");
+  expect(await run("connect", id)).toContain("already has");
+  expect((await attempt("disconnect", id)).stderr).toContain("Quit it");
+  client.kill();
+  await once(client, "exit");
+  await run("disconnect", id);
+  expect(data(file)).toEqual({});
 });
 
 describe("connect refuses", () => {

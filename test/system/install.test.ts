@@ -67,6 +67,30 @@ test("variables that the config file refers to are carried over, outside the pli
   expect(readFileSync(user.plistFile, "utf8")).not.toContain("s3cret");
 });
 
+test("a server that fails and prints its secrets gives them to nobody, and its words only to its user", async () => {
+  const user = await makeUser();
+  const script = `const { PASSED_ON } = process.env;
+    console.error("Error: no login", process.argv[1], PASSED_ON); process.exit(1);`;
+  user.writeConfig({ db: { command: "node", args: ["-e", script, "db://me:${DB}@host"] } });
+  const options = ["--config", "servers.json", "--require-token", "--env", "PASSED_ON"];
+  const shell = { DB: "first-s3cret", PASSED_ON: "second-s3cret" };
+  const installed = await user.runWith(shell, "install", "--port", user.port, ...options);
+
+  const token = readFileSync(join(user.state, "token"), "utf8").trim();
+  const health = async (headers = {}) =>
+    (await fetch(`http://127.0.0.1:${user.port}/healthz`, { headers })).text();
+  await expect
+    .poll(() => health({ authorization: `Bearer ${token}` }))
+    .toContain("It said: Error: no login db://me:<redacted>@host <redacted>");
+  await expect.poll(health).toMatch(/^The server exited with status 1\. It restarts/);
+
+  const commands = [["doctor"], ["status", "--json"], ["logs"], ["tools"]];
+  const outputs = await Promise.all(commands.map((words) => user.run(...words)));
+  expect(outputs[2].stdout).toContain("no login");
+  expect(outputs[0].stdout).not.toContain("no login");
+  expect(JSON.stringify([installed, outputs])).not.toContain("s3cret");
+});
+
 test.each([true, false])("a job that stays pending (%s) is started once", async (staysPending) => {
   const user = await makeUser({ launchd: { staysPending } });
   expect((await user.run("install", "--port", user.port)).status).toBe(0);

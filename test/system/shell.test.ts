@@ -186,7 +186,7 @@ describe("with any server", () => {
   it("names the servers when it is given another, and the token when it lacks it", async () => {
     expect((await run(bridge, "tools", "--server", "nope")).stderr).toContain("There is: default");
     const stranger = await launch(["tools", "--port", String(bridge.port)]).exited;
-    expect(stranger).toMatchObject({ code: 1, stderr: expect.stringContaining("its token") });
+    expect(stranger).toMatchObject({ code: 4, stderr: expect.stringContaining("your token") });
   });
 });
 

@@ -1,7 +1,9 @@
 import { once } from "node:events";
+import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:net";
 import { expect, it, onTestFinished } from "vitest";
-import { startBridge } from "../support/bridge.ts";
+import * as Product from "../../src/platform/Product.ts";
+import { launch, startBridge } from "../support/bridge.ts";
 import { suspend } from "../support/faults.mjs";
 import {
   call,
@@ -85,6 +87,36 @@ it("refuses a request that is past a limit under its own id", async () => {
   const manyArguments = Object.fromEntries(Array.from({ length: 100_000 }, (_, at) => [at, 0]));
   const { error } = await openStdio(bridge).ask(call("echo", manyArguments));
   expect(error.message).toContain("more than 100000");
+});
+
+it.each([
+  ["first", '{"jsonrpc":"2.0","id":7,"method":"ping","params":{"text":"', '"}}', [7]],
+  ["last", '{"jsonrpc":"2.0","method":"ping","params":{"text":"', '\\\\\\""},"id":7}', [null, 7]],
+])("refuses a line as it passes the limit, whose id comes %s", async (_, start, end, ids) => {
+  const peer = openStdio(bridge);
+  peer.child.stdin.write(start + "x".repeat(33 * 2 ** 20));
+  expect((await peer.inbox.replyTo(ids[0])).error.message).toContain("32 MiB");
+  peer.child.stdin.write(`${end}\n`);
+  expect(textIn(await peer.ask(echo("next", "next")))).toBe("next");
+  expect(peer.inbox.messages.map(({ id }) => id)).toEqual([...ids, "next"]);
+});
+
+it("sends nothing to a listener that only looks like the service, and nor does call", async () => {
+  const requests: string[] = [];
+  const impostor = createHttpServer(({ method, url, headers }, response) => {
+    requests.push(`${method} ${url} ${headers.authorization} ${headers["x-wikijs-token"]}`);
+    response.writeHead(204, { [Product.versionHeader]: "0.3.0", [Product.proofHeader]: "x" }).end();
+  });
+  await once(impostor.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void impostor.close());
+  const { port } = impostor.address();
+  const [home, env] = [bridge.home, { WIKIJS_TOKEN: "key" }];
+
+  const { error } = await openStdio({ port, home }, [], env).ask(echo("private"));
+  expect(error.message).toContain("did not prove");
+  const called = await launch(["call", "echo", `--port=${port}`], { home, env }).exited;
+  expect(called).toMatchObject({ code: 4, stderr: expect.stringContaining("did not prove") });
+  expect(new Set(requests)).toEqual(new Set(["OPTIONS /healthz undefined undefined"]));
 });
 
 it("ignores proxy variables", async () => {
@@ -175,7 +207,7 @@ it("gives a client that comes before the service its stored tools, and tells it 
   expect((await stateless.ask(modern(request("tools/list")))).result).toMatchObject(expected[1]);
 
   const back = await startBridge([...flags, "--", ...server.command], bridge);
-  for (const peer of [legacy, stateless, stranger]) {
+  for (const peer of [legacy, stateless]) {
     await peer.inbox.first("notifications/tools/list_changed");
   }
   expect(textIn(await legacy.ask(echo("now")))).toBe("now");

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { freePort } from "../support/ports.mjs";
@@ -20,6 +20,41 @@ test("installing again restarts nothing unless something changed", async () => {
   expect((await user.run("install", "--port", port)).stdout).toContain("Updated");
   expect(await user.answering()).toBeUndefined();
   expect((await user.status()).url).toBe(`http://127.0.0.1:${port}`);
+});
+
+test("an upgrade keeps the options, the command and its variables, until --reset", async () => {
+  const user = await makeUser();
+  const options = ["--deny-tool", "Xcode*RM", "--require-token", "--env", "A", "--log-level=debug"];
+  const shell = { A: "s3cret", DEVELOPER_DIR: "/X & Y.app" };
+  await user.runWith(shell, "install", "--port", user.port, ...options, "--", ...user.server);
+  const before = user.plist();
+
+  user.rebuild("next");
+  const { stdout } = await user.run("install");
+  expect(stdout).toContain("Updated");
+  expect(stdout).toContain(
+    `Options: --env=A --port=${user.port} --host=127.0.0.1 --log-level=debug --require-token '--deny-tool=Xcode*RM' -- node server.mjs`,
+  );
+  expect(user.plist()).toEqual(before);
+  expect(user.serverStart().env).toMatchObject(shell);
+
+  const changed = await user.run("install", "--no-require-token", "--serial");
+  expect(changed.stdout).toContain("debug '--deny-tool=Xcode*RM' --serial -- node server.mjs");
+
+  const afresh = await user.run("install", "--reset", "--port", user.port);
+  expect(afresh.stdout).toContain(`Options: --port=${user.port} --host=127.0.0.1\n`);
+  expect(user.plist().EnvironmentVariables).not.toHaveProperty("DEVELOPER_DIR");
+});
+
+test("options that cannot be read are not dropped without a word", async () => {
+  const user = await makeUser();
+  await user.run("install", "--port", user.port, "--require-token");
+  writeFileSync(join(user.state, "installation.json"), "{");
+  expect(await user.run("install", "--port", user.port)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("install --reset"),
+  });
+  expect((await user.run("install", "--reset", "--port", user.port)).status).toBe(0);
 });
 
 test("an upgrade that does not come up is rolled back", async () => {

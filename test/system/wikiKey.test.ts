@@ -10,6 +10,7 @@ import { parse as parseToml } from "smol-toml";
 import { expect, it, onTestFinished } from "vitest";
 import { bundle, launch, startBridge } from "../support/bridge.ts";
 import { scratchFolder } from "../support/simulator.ts";
+import { makeMac } from "../support/xcodeApp.ts";
 import { startWiki } from "../wikijs/Harness.ts";
 
 const files = {
@@ -23,6 +24,7 @@ async function setUp(...flags: string[]) {
   const bridge = await startBridge(["--wikijs", wiki.url, ...flags]);
   const HOME = scratchFolder();
   const env = {
+    ...makeMac().env,
     HOME,
     XCODE_MCP_BRIDGE_HOME: bridge.home,
     CODEX_HOME: undefined,

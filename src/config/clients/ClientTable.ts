@@ -47,6 +47,12 @@ export interface Client extends Layout {
   readonly projectsKey?: string;
   /** Its file inside a project, from the project's folder. */
   readonly projectFile?: string;
+  /** It merges a project's entry into the user's own of that name, where other clients replace it. */
+  readonly mergesProjects?: true;
+  /** It drops a server's tools for good once a URL has refused it, as one does after a crash. */
+  readonly neverReconnects?: true;
+  /** Matches its process's command line, if it may overwrite its file with what it read at its start. */
+  readonly writesBackWhile?: RegExp;
   /** A newer layout, for a file that already uses it. */
   readonly newer?: Layout;
   /** What is left for the user, beyond a restart. */
@@ -99,12 +105,15 @@ export const clients: ReadonlyArray<Client> = [
     projectList: "~/.claude.json",
     projectsKey: "projects",
     projectFile: ".mcp.json",
+    writesBackWhile:
+      /^(\S*\/)?claude( |$)|\/claude(-code\/\S*(cli\.js|claude(\.exe)?)|\/versions\/[\d.]+)( |$)/,
     remote: remote({ type: "http", timeout: buildMillis }),
   }),
   client({
     id: "claude-desktop",
     name: "Claude Desktop",
     files: inAppFolder("Claude/claude_desktop_config.json"),
+    writesBackWhile: /\/Claude\.app\/Contents\/MacOS\/Claude( |$)|^(\S*\/)?claude-desktop( |$)/,
   }),
   client({
     id: "codex",
@@ -113,6 +122,7 @@ export const clients: ReadonlyArray<Client> = [
     files: ["~/.codex/config.toml"],
     projectFile: ".codex/config.toml",
     projectList: "~/.codex/config.toml",
+    mergesProjects: true,
     movedBy: { variable: "CODEX_HOME", folder: "~/.codex" },
     section: ["mcp_servers"],
     remote: remote({ tool_timeout_sec: buildSeconds }, { headersPath: ["http_headers"] }),
@@ -138,6 +148,7 @@ export const clients: ReadonlyArray<Client> = [
     name: "Copilot CLI",
     files: ["~/.copilot/mcp-config.json"],
     movedBy: { variable: "COPILOT_HOME", folder: "~/.copilot" },
+    neverReconnects: true,
     remote: remote({ type: "http", tools: ["*"], timeout: buildMillis }),
   }),
   client({
@@ -236,8 +247,12 @@ export const clients: ReadonlyArray<Client> = [
 
 export const clientIds = clients.map(({ id }) => id).join(", ");
 
+export type Transport = "http" | "stdio";
+
 /** The two ways to reach one server. */
 export interface Endpoint {
+  /** The one to use, with a client that can do both. */
+  readonly transport: Transport;
   readonly url: string;
   readonly headers: Entry;
   /** Runs our `stdio` command. */
@@ -248,8 +263,33 @@ export interface Endpoint {
   };
 }
 
-export const entryFor = ({ remote }: Layout, { url, headers, program }: Endpoint): Entry => {
+/** Has the same timeouts and filters as the client's entry with a URL. */
+const programEntry = ({ fields, headers }: Remote, program: Endpoint["program"]): Entry => {
+  const { type, transport: _, oauth: __, ...settings } = fields;
+  const { command, args } = program;
+  // A setting that a URL has among its headers goes among a program's variables.
+  const env = { ...headers, ...program.env };
+  const hasEnv = Object.keys(env).length > 0;
+  return type === "remote"
+    ? {
+        type: "local",
+        command: [command, ...args],
+        ...(hasEnv && { environment: env }),
+        ...settings,
+      }
+    : {
+        ...(type !== undefined && { type: "stdio" }),
+        command,
+        args,
+        ...(hasEnv && { env }),
+        ...settings,
+      };
+};
+
+export const entryFor = ({ remote }: Layout, endpoint: Endpoint): Entry => {
+  const { url, headers, program, transport } = endpoint;
   if (remote === undefined) return { ...program };
+  if (transport === "stdio") return programEntry(remote, program);
   const entry = { [remote.urlKey]: url, ...remote.fields };
   const all = { ...remote.headers, ...headers };
   return Object.keys(all).length > 0 ? { ...entry, ...nest(remote.headersPath, all) } : entry;

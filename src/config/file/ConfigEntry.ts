@@ -14,7 +14,7 @@ import type { Source, StdioSource } from "../ServerSpec.ts";
 import type { Settings } from "../Settings.ts";
 import * as WikiUrl from "../WikiUrl.ts";
 import * as ConfigError from "./ConfigError.ts";
-import { expand } from "./Variables.ts";
+import { expand, namesIn } from "./Variables.ts";
 
 const withoutNul = Schema.makeFilter((value: unknown) => !String(value).includes("\0"), {
   message: "A program cannot be given a NUL character",
@@ -162,12 +162,16 @@ const stdioSource = Effect.fnUntraced(function* (entry: Stdio, context: Context)
     expand(String(arg), workspace, "args", index),
   );
   const cwd = entry.cwd ? yield* pathOf(entry.cwd, context, "cwd") : (workspace ?? folder);
+  // The home folder is no secret, and an error about a path is hard to read without it.
+  const names = namesIn(JSON.stringify(entry)).filter((name) => name !== "HOME");
+  const expanded = names.flatMap((name) => process.env[name] ?? []);
   return {
     kind: "stdio",
     command: program.includes("/") ? resolve(cwd, program) : program,
     args: [...leading, ...args],
     env: yield* environment(entry, context),
     cwd,
+    ...(expanded.length > 0 && { expanded }),
   } satisfies StdioSource;
 });
 

@@ -1,6 +1,6 @@
 /** JSON as people write it, with comments and trailing commas. No message quotes a value. */
 import * as Result from "effect/Result";
-import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 
 export interface ParseFailure {
   readonly line: number;
@@ -32,14 +32,57 @@ const describe = (text: string, { error, offset }: ParseError): ParseFailure => 
     : (reasons[printParseErrorCode(error)] ?? "this is not valid JSON"),
 });
 
+const options = { allowTrailingComma: true, allowEmptyContent: true };
+const tooDeep = (): ParseFailure => ({ line: 1, reason: "it is nested too deeply" });
+
 /** The tree of `text`, or `undefined` when it holds nothing but space and comments. */
 export const parse = (text: string): Result.Result<Node | undefined, ParseFailure> => {
   const errors: Array<ParseError> = [];
-  const tree = Result.try({
-    try: () => parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true }),
-    catch: (): ParseFailure => ({ line: 1, reason: "it is nested too deeply" }),
-  });
+  const tree = Result.try({ try: () => parseTree(text, errors, options), catch: tooDeep });
   return Result.isSuccess(tree) && errors[0] ? Result.fail(describe(text, errors[0])) : tree;
+};
+
+/** The value of `text`, without the members of objects that are not wanted. Those are checked, but take no memory. */
+export const parseData = (
+  text: string,
+  isWanted: (path: ReadonlyArray<string>) => boolean = () => true,
+): Result.Result<unknown, ParseFailure> => {
+  const whole: Array<unknown> = [];
+  const open: Array<{ value: object; path: ReadonlyArray<string> } | undefined> = [
+    { value: whole, path: [] },
+  ];
+  let key = "";
+  let firstError: ParseError | undefined;
+
+  const add = (value: unknown) => {
+    const parent = open.at(-1);
+    if (parent === undefined) return undefined;
+    if (Array.isArray(parent.value)) return parent.value.push(value) && parent.path;
+    const path = [...parent.path, key];
+    if (!isWanted(path)) return undefined;
+    // An assignment would take "__proto__" for the prototype.
+    Object.defineProperty(parent.value, key, { value, enumerable: true, configurable: true });
+    return path;
+  };
+  const begin = (value: object) => {
+    const path = add(value);
+    open.push(path ? { value, path } : undefined);
+  };
+  const visitor = {
+    onObjectProperty: (name: string) => void (key = name),
+    onObjectBegin: () => begin({}),
+    onArrayBegin: () => begin([]),
+    onObjectEnd: () => void open.pop(),
+    onArrayEnd: () => void open.pop(),
+    onLiteralValue: add,
+    onError: (error: ParseError["error"], offset: number, length: number) =>
+      void (firstError ??= { error, offset, length }),
+  };
+  const visited = Result.try({ try: () => visit(text, visitor, options), catch: tooDeep });
+  if (Result.isFailure(visited)) return visited;
+  return firstError
+    ? Result.fail(describe(text, firstError))
+    : Result.succeed(whole.length > 0 ? whole[0] : {});
 };
 
 export interface Member {

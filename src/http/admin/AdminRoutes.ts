@@ -158,31 +158,35 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
 });
 
 /**
- * A proof covers the port but not the address. If we are bound elsewhere, a stranger on the
- * commands' default address could fetch our proof and pass it off as their own.
+ * If we are bound elsewhere, a stranger on the commands' default address could fetch a proof for
+ * the port alone, and pass it off as their own.
  */
-const givesProof = (settings: Settings) =>
-  needsToken(settings) || bindHost(settings) === defaultHost;
+const provedPlace = (settings: Settings) =>
+  needsToken(settings) || bindHost(settings) === defaultHost ? settings.port : originOf(settings);
 
 /** `/healthz`: whether a server really answers, and whether the listener is this service. */
 export const health = (settings: Settings, token: Token.Token) =>
-  Effect.fnUntraced(function* (server: McpServer, request: Http.Request) {
+  Effect.fnUntraced(function* (
+    server: McpServer,
+    request: Http.Request,
+    admit: Effect.Effect<void, HttpError>,
+  ) {
     const challenge = request.headers[Product.challengeHeader];
     const headers = {
       "cache-control": "no-store",
       [Product.versionHeader]: Product.version,
       [Product.handOverHeader]: "asks",
       [Product.pidHeader]: String(process.pid),
-      ...(challenge !== undefined &&
-        givesProof(settings) && {
-          [Product.proofHeader]: Token.proof(token, settings.port, challenge),
-        }),
+      ...(challenge !== undefined && {
+        [Product.proofHeader]: Token.proof(token, provedPlace(settings), challenge),
+      }),
     };
     if (request.method === "OPTIONS") return HttpServerResponse.empty({ status: 204, headers });
 
     const state = yield* server.upstream.probe;
     const isReady = state.name === "ready";
-    return HttpServerResponse.text(isReady ? "ok" : `${State.describe(state)}\n`, {
+    const shown = isReady || (yield* Effect.isSuccess(admit)) ? state : State.withoutQuote(state);
+    return HttpServerResponse.text(isReady ? "ok" : `${State.describe(shown)}\n`, {
       status: isReady ? 200 : 503,
       headers,
       contentType: "text/plain; charset=utf-8",

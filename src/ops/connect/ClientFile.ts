@@ -7,6 +7,8 @@ import * as Predicate from "effect/Predicate";
 import * as Result from "effect/Result";
 import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import type { Client, Entry } from "../../config/clients/ClientTable.ts";
 import { CommandError } from "../../platform/CommandError.ts";
 import { Home } from "../../platform/Home.ts";
@@ -14,11 +16,22 @@ import * as PrivateFile from "../../platform/PrivateFile.ts";
 import * as TextFile from "../../platform/TextFile.ts";
 import * as Entries from "./Entries.ts";
 import * as JsonFormat from "./JsonFormat.ts";
-import type { Change, Format } from "./TextEdits.ts";
+import { type Change, type Format, type Path, startsWith } from "./TextEdits.ts";
 import * as TomlFormat from "./TomlFormat.ts";
 
 /** Claude Code keeps history in its file, which can grow to tens of megabytes. */
 const maxMegabytes = 64;
+
+/** Each step copies the text. Left alone, V8 lets the copies of a large file pile up to twenty times its size. */
+const freeCopies = (file: string) =>
+  FileSystem.use((fs) => fs.stat(file)).pipe(
+    Effect.map(({ size }) => {
+      if (Number(size) < 1_000_000) return;
+      setFlagsFromString("--expose-gc --semi-space-growth-factor=1");
+      runInNewContext("gc()");
+    }),
+    Effect.ignore,
+  );
 
 export interface ClientFile {
   readonly client: Client;
@@ -28,21 +41,27 @@ export interface ClientFile {
   readonly original: string | undefined;
   readonly byteOrderMark: string;
   readonly text: string;
+  /** May lack what is not about servers. */
   readonly data: Entry;
 }
 
-/** The parsers give objects with no prototype. A clone has one, so it compares equal to ours. */
-const parse = (format: Format, text: string) =>
-  Result.map(format.parse(text), (data) => structuredClone(data));
+/** Leads to a client's entries or into one, or to a project that it lists. The rest of a file can be large. */
+const isAboutServers =
+  ({ section }: Client) =>
+  (path: Path) => {
+    const own = path[0] === "projects" ? path.slice(2) : path;
+    return startsWith(own, section) || startsWith(section, own);
+  };
 
 export const open = Effect.fnUntraced(function* (client: Client, file: string) {
   const broken = (what: string) =>
     new CommandError({ message: `${file}${what}. It was left untouched: fix it and try again.` });
 
   const format = client.format === "toml" ? TomlFormat.format : JsonFormat.format;
+  yield* freeCopies(file);
   const original = yield* TextFile.readExactly(file, maxMegabytes);
   const text = TextFile.withoutByteOrderMark(original ?? "");
-  const data = yield* Effect.fromResult(parse(format, text)).pipe(
+  const data = yield* Effect.fromResult(format.parse(text, isAboutServers(client))).pipe(
     Effect.mapError(({ line, reason }) => broken(`, line ${line}: ${reason}`)),
   );
   if (!Predicate.isObject(data)) return yield* broken(" should hold an object");
@@ -55,6 +74,10 @@ export const open = Effect.fnUntraced(function* (client: Client, file: string) {
   return { client, file, format, original, byteOrderMark, text, data } satisfies ClientFile;
 });
 
+/** Undefined for a file that cannot be read or parsed. */
+export const dataIn = (client: Client, file: string) =>
+  Effect.match(open(client, file), { onSuccess: ({ data }) => data, onFailure: () => undefined });
+
 const tookEffect = (data: Entry, change: Change) => {
   const value = Entries.valueAt(data, change.path);
   if (change._tag === "Put") return isDeepStrictEqual(value, change.entry);
@@ -66,10 +89,11 @@ const tookEffect = (data: Entry, change: Change) => {
 export const change = Effect.fnUntraced(function* (
   before: ClientFile,
   changes: ReadonlyArray<Change>,
-): Effect.fn.Return<ClientFile, CommandError> {
+): Effect.fn.Return<ClientFile, CommandError, FileSystem> {
   if (changes.length === 0) return before;
+  yield* freeCopies(before.file);
   const text = before.format.apply(before.text, changes);
-  const data = Result.getOrUndefined(parse(before.format, text));
+  const data = Result.getOrUndefined(before.format.parse(text, isAboutServers(before.client)));
   const rest = (whole: Entry) =>
     changes.reduce((left, { path }) => Entries.without(left, path), whole);
 
@@ -103,7 +127,11 @@ const isLink = (file: string) => FileSystem.use((fs) => Effect.isSuccess(fs.read
 
 /** A running client, Claude Code above all, may have saved the file since it was read. */
 const ensureUnchanged = Effect.fnUntraced(function* ({ file, original }: ClientFile) {
-  if ((yield* TextFile.readExactly(file, maxMegabytes)) === original) return;
+  const isSame =
+    original === undefined
+      ? !(yield* TextFile.pathExists(file))
+      : Buffer.from(original).equals(yield* FileSystem.use((fs) => fs.readFile(file)));
+  if (isSame) return;
   return yield* refuse(file, "another program changed it just now. Try again.");
 });
 
@@ -137,8 +165,11 @@ export const save = Effect.fnUntraced(function* (edited: ClientFile, holdsToken:
   if ((mode & 0o200) === 0) {
     return yield* refuse(file, "it is read-only. Make it writable, or edit it by hand.");
   }
+  yield* freeCopies(file);
   yield* backUp(edited, original);
+  yield* freeCopies(file);
   yield* ensureUnchanged(edited);
+  yield* freeCopies(file);
   yield* PrivateFile.write(target, byteOrderMark + text, newMode);
 });
 

@@ -82,6 +82,9 @@ const nextSteps = (target: Target.Target, connected: ReadonlyArray<Client>) => {
   return [
     `Restart any of these that is open. It then reaches ${target.url}.`,
     connected.map(({ name, lastStep }) => lastStep && `${name}: ${lastStep}`),
+    target.hasOtherAccounts &&
+      target.transport === undefined &&
+      "Entries run `stdio`, which checks who listens, since this machine may have other accounts.",
     target.authorization && "Files that hold the service's token are now readable by you alone.",
     wikiAdvice(target),
     !target.isRunning && "The service is not running. Run `xcode-mcp-bridge install`, or `start`.",
@@ -98,7 +101,8 @@ const print = Effect.fnUntraced(function* (chosen: ReadonlyArray<Client>, target
     : {};
   for (const client of chosen) {
     const heading = `${client.name}, in ${(yield* Locations.find(client)).main}:`;
-    const text = snippet(client, target.entryName, { ...target, headers });
+    const transport = Target.transportFor(client, target);
+    const text = snippet(client, target.entryName, { ...target, headers, transport });
     if (chosen.length === 1) yield* Console.error(heading);
     yield* Console.log(chosen.length === 1 ? text : `${heading}\n${text}\n`);
   }

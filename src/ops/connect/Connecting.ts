@@ -8,29 +8,20 @@ import {
   type Client,
   type Entry,
   entryFor,
-  type Layout,
+  type Transport,
   urlKeys,
 } from "../../config/clients/ClientTable.ts";
 import { CommandError, explainFileErrors } from "../../platform/CommandError.ts";
+import * as Clashes from "./Clashes.ts";
 import * as ClientFile from "./ClientFile.ts";
 import * as Connections from "./Connections.ts";
 import * as Entries from "./Entries.ts";
 import * as Locations from "./Locations.ts";
+import * as Machine from "./Machine.ts";
 import * as Ownership from "./Ownership.ts";
-import { type Target, withCore } from "./Target.ts";
+import { type Target, transportFor, withCore } from "./Target.ts";
 import type { Path } from "./TextEdits.ts";
 import * as WikiKeys from "./WikiKeys.ts";
-
-const programKeys = [
-  "command",
-  "args",
-  "env",
-  "environment",
-  "env_vars",
-  "envFile",
-  "cwd",
-  "source",
-];
 
 const digest = (authorization: string): string =>
   createHash("sha256").update(authorization).digest("base64url");
@@ -70,32 +61,51 @@ const overlay = (existing: Entry, ours: Entry): Entry => {
   return { ...existing, ...Object.fromEntries(chosen) };
 };
 
-/** An entry that already runs `stdio` goes on doing so, as its environment may hold a key. */
-const asProgram = (existing: Entry, { program }: Target): Entry => {
-  if (!Array.isArray(existing.command)) return overlay(existing, { ...program });
-  const command = [program.command, ...program.args];
-  return overlay(existing, program.env ? { command, environment: program.env } : { command });
-};
-
 /** Points an entry at the service, and keeps what the user set in it: filters, keys, approvals. */
 const merge = (
-  layout: Layout,
-  found: Entry,
+  { layout, entry: found, holds, written }: Slot,
   target: Target,
-  written: Connections.EntryRecord | undefined,
-): Entry => {
-  const kept: Entry = omit(found, Entries.isDirect(found) ? [...programKeys, "type"] : urlKeys);
-  if (layout.remote === undefined || "command" in kept) return asProgram(kept, target);
+  transport: Transport,
+) => {
+  const before = Entries.transportOf(found);
+  const isConverted = before !== undefined && (holds === "direct" || before !== transport);
+  const outdated = [...(isConverted ? Entries.keysOf[before] : urlKeys), "type", "transport"];
+  const kept: Entry = omit(found, outdated);
 
-  const { headersPath } = layout.remote;
+  const headersPath = layout.remote?.headersPath ?? ["headers"];
   const headers = headersFor(Entries.objectAt(kept, headersPath), target, written);
-  const entry = overlay(
-    omit(Entries.without(kept, headersPath), ["type", "transport"]),
-    entryFor(layout, { ...target, headers }),
-  );
+  const ours = entryFor(layout, { ...target, headers, transport });
+  const merged = overlay(Entries.without(kept, headersPath), ours);
   // Copilot's entry must list its tools, and ours lists all. A narrower list is the user's filter.
-  return "tools" in kept ? { ...entry, tools: kept.tools } : entry;
+  const entry = "tools" in kept ? { ...merged, tools: kept.tools } : merged;
+
+  const isServiceToken = (value: string) =>
+    value === target.authorization || digest(value) === written?.tokenDigest;
+  const movesKey = isConverted && target.server.kind === "wikijs";
+  const key =
+    target.wikiKey ?? (movesKey ? WikiKeys.keyIn(layout, found, isServiceToken) : undefined);
+  return key ? WikiKeys.put(layout, entry, key) : entry;
 };
+
+/** An entry that runs `stdio` goes on doing so, and so does one whose wiki key comes from where we cannot move it. */
+const chooseTransport = Effect.fnUntraced(function* (client: Client, slot: Slot, target: Target) {
+  const current = slot.holds === "ours" ? Entries.transportOf(slot.entry) : undefined;
+  const stays =
+    current === "stdio" || (target.server.kind === "wikijs" && WikiKeys.isIndirect(slot.entry));
+  const usual =
+    (stays && target.transport === undefined && current) || transportFor(client, target);
+
+  const namesakes = (yield* Clashes.projectEntries(client)).filter(
+    ({ name }) => name === slot.name,
+  );
+  const hasCommand = namesakes.some(({ transport }) => transport === "stdio");
+  const chosen = target.transport ?? (hasCommand ? "stdio" : usual);
+  const clash = namesakes.find(({ transport }) => transport !== undefined && transport !== chosen);
+  if (clash === undefined) return client.remote ? chosen : "stdio";
+  return yield* new CommandError({
+    message: `Nothing was changed, since it would merge our ${chosen} entry with the ${clash.transport} entry "${clash.name}" in ${clash.file}, and then not start there. Remove or rename that one, or give ours another --name.`,
+  });
+});
 
 /** A place in the file where we will write an entry, and what it holds now. */
 interface Slot extends Entries.Found {
@@ -181,17 +191,16 @@ const write = Effect.fnUntraced(function* (
   slots: ReadonlyArray<Slot>,
   target: Target,
 ) {
-  const planned = slots.map((slot) => {
-    const keepsCore = target.tools === undefined && Entries.listsCore(slot.entry);
-    const merged = merge(
-      slot.layout,
-      slot.entry,
-      keepsCore ? withCore(target) : target,
-      slot.written,
-    );
-    const entry = target.wikiKey ? WikiKeys.put(slot.layout, merged, target.wikiKey) : merged;
-    return { slot, entry, isChanged: !isDeepStrictEqual(entry, slot.entry) };
-  });
+  const planned = yield* Effect.forEach(slots, (slot) =>
+    Effect.map(chooseTransport(opened.client, slot, target), (transport) => {
+      const keepsCore = target.tools === undefined && Entries.listsCore(slot.entry);
+      const entry = merge(slot, keepsCore ? withCore(target) : target, transport);
+      return { slot, entry, isChanged: !isDeepStrictEqual(entry, slot.entry) };
+    }),
+  );
+  if (!target.force && planned.some(({ isChanged }) => isChanged)) {
+    yield* Machine.requireClosed(opened.client, opened.file);
+  }
   const edited = yield* ClientFile.change(
     opened,
     planned.flatMap(({ slot: { path }, entry, isChanged }) =>
@@ -204,7 +213,8 @@ const write = Effect.fnUntraced(function* (
       !slots.some((slot) => isDeepStrictEqual(slot.path, path)),
   );
 
-  const excerpt = opened.format.excerpts(opened.text);
+  const replaced = slots.flatMap(({ holds, path }) => (holds === "direct" ? [path] : []));
+  const excerpt = opened.format.excerpts(opened.text, replaced);
 
   // Record first: if we crash after saving, `disconnect` can still restore the replaced entry.
   yield* Connections.write(opened.file, {

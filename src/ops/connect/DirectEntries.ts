@@ -15,22 +15,19 @@ export interface DirectEntry {
   readonly entry: string;
 }
 
-const dataIn = (client: Client, file: string) =>
-  Effect.match(ClientFile.open(client, file), {
-    onSuccess: ({ data }) => data,
-    onFailure: () => undefined,
-  });
+const projectsIn = (data: unknown) =>
+  Object.keys(Entries.objectAt(data, ["projects"]))
+    .filter(isAbsolute)
+    .slice(-maxProjects);
 
-/** The folders that any client has worked in. Any other client may be run there too. */
-const listedProjects = Effect.gen(function* () {
-  const lists = yield* Effect.forEach(clients, (client) =>
-    client.projectList === undefined
-      ? Effect.undefined
-      : dataIn(client, Locations.absolute(client, client.projectList)),
-  );
-  const folders = lists.flatMap((data) => Object.keys(Entries.objectAt(data, ["projects"])));
-  return [...new Set(folders.filter(isAbsolute))].slice(-maxProjects);
-});
+/** The folders that the client has worked in. */
+export const projectsOf = (client: Client) =>
+  client.projectList === undefined
+    ? Effect.succeed([])
+    : Effect.map(
+        ClientFile.dataIn(client, Locations.absolute(client, client.projectList)),
+        projectsIn,
+      );
 
 /** Reads the user's own files, and those of the current folder and of the projects that clients list. */
 export const search = Effect.gen(function* () {
@@ -43,7 +40,7 @@ export const search = Effect.gen(function* () {
     if (real === undefined || seen.has(real)) return [];
     seen.add(real);
 
-    const data = yield* dataIn(client, file);
+    const data = yield* ClientFile.dataIn(client, file);
     if (data === undefined) unreadable.push(file);
     return Entries.all(client, data)
       .filter(({ entry }) => Entries.isDirect(entry) && !Entries.isOff(entry))
@@ -56,7 +53,9 @@ export const search = Effect.gen(function* () {
     return Effect.map(found, (lists) => lists.flat());
   };
 
-  const projects = yield* listedProjects;
+  // Any client may be run where another has worked.
+  const listed = yield* Effect.forEach(clients, projectsOf);
+  const projects = [...new Set(listed.flat())].slice(-maxProjects);
   return {
     /** Those that `connect` replaces. */
     ofUser: yield* among(Locations.candidatesOf),

@@ -6,12 +6,13 @@ import * as ClientFile from "./ClientFile.ts";
 import * as Connections from "./Connections.ts";
 import * as Entries from "./Entries.ts";
 import * as Locations from "./Locations.ts";
+import * as Machine from "./Machine.ts";
 import * as Ownership from "./Ownership.ts";
 import type { Flags } from "./Target.ts";
 import type { Change } from "./TextEdits.ts";
 
-/** Each that is given narrows down which entries are removed. */
-export type Filter = Pick<Flags, "port" | "server">;
+/** A port or a server narrows down which entries are removed. */
+export type Filter = Pick<Flags, "port" | "server" | "force">;
 
 const passes = ({ port, server }: Filter, { destination, written, name }: Ownership.OwnEntry) =>
   (port === undefined || port === destination.port) &&
@@ -38,7 +39,7 @@ const tidyAndSave = Effect.fnUntraced(function* (
   const isSpare =
     created !== "nothing" &&
     client.format === "json" &&
-    isBare(format.excerpts(text)(client.section));
+    isBare(format.excerpts(text, [client.section])(client.section));
   const tidy = yield* ClientFile.change(
     edited,
     isSpare ? [{ _tag: "Remove", path: client.section }] : [],
@@ -58,6 +59,7 @@ const fromFile = Effect.fnUntraced(function* (client: Client, file: string, filt
   );
   const leaving = ours.filter((entry) => passes(filter, entry));
   if (leaving.length === 0) return [];
+  if (!filter.force) yield* Machine.requireClosed(client, file);
 
   const created = fileRecord?.created ?? "nothing";
   yield* tidyAndSave(yield* ClientFile.change(opened, leaving.map(undo)), created);

@@ -1,6 +1,12 @@
 /** Finds the entries in a client's parsed file, and reads what they do. */
 import * as Predicate from "effect/Predicate";
-import { type Client, type Entry, type Layout, urlKeys } from "../../config/clients/ClientTable.ts";
+import {
+  type Client,
+  type Entry,
+  type Layout,
+  type Transport,
+  urlKeys,
+} from "../../config/clients/ClientTable.ts";
 import * as DirectBridge from "../../config/DirectBridge.ts";
 import type { Path } from "./TextEdits.ts";
 
@@ -76,6 +82,24 @@ export const commandLine = ({ command, args }: Entry): ReadonlyArray<string> =>
 
 export const listsCore = (entry: Entry): boolean =>
   /\btools[ =]core\b/.test([...urlKeys.map((key) => entry[key]), ...commandLine(entry)].join(" "));
+
+/** The keys that only an entry of one transport may have. */
+export const keysOf: Record<Transport, ReadonlyArray<string>> = {
+  stdio: ["command", "args", "env", "environment", "env_vars", "envFile", "cwd", "source"],
+  http: [
+    ...urlKeys,
+    "headers",
+    "http_headers",
+    "requestInit",
+    "oauth",
+    "bearer_token_env_var",
+    "env_http_headers",
+    "headersHelper",
+  ],
+};
+
+export const transportOf = (entry: Entry) =>
+  (["stdio", "http"] as const).find((transport) => keysOf[transport].some((key) => key in entry));
 
 export const isDirect = (entry: Entry): boolean =>
   DirectBridge.recognise(commandLine(entry)) !== undefined;

@@ -2,16 +2,7 @@
  * Edits JSON with comments at the offsets that jsonc-parser finds. Its own `modify` would
  * reformat the neighbouring lines, and drop the comments beside a member that it removes.
  */
-import * as Result from "effect/Result";
-import {
-  applyEdits,
-  createScanner,
-  type Edit,
-  getNodeValue,
-  type Node,
-  parseTree,
-  visit,
-} from "jsonc-parser";
+import { applyEdits, createScanner, type Edit, type Node, visit } from "jsonc-parser";
 import { type Entry, nest } from "../../config/clients/ClientTable.ts";
 import * as Jsonc from "../../config/file/Jsonc.ts";
 import { type Change, type Format, lineEnding, type Path } from "./TextEdits.ts";
@@ -24,6 +15,61 @@ const indentStep = (text: string) => /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
 
 const splice = (text: string, start: number, end: number, content = "") =>
   applyEdits(text, [{ offset: start, length: end - start, content }]);
+
+type Branch = { -readonly [Key in keyof Node]: Node[Key] };
+
+/**
+ * The tree of valid JSON, as far as an edit at one of `paths` needs it: the objects on the way, and
+ * the last two members of each. A whole tree takes thirty times the memory of its text.
+ */
+const treeAlong = (text: string, paths: ReadonlyArray<Path>): Node | undefined => {
+  const onTheWay = new Set(
+    paths.flatMap((path) => path.map((_, at) => path.slice(0, at + 1).join("\0"))),
+  );
+  const scanner = createScanner(text, true);
+  const next = () => {
+    scanner.scan();
+    return text.charAt(scanner.getTokenOffset());
+  };
+  const here = (type: Node["type"]): Branch => ({
+    type,
+    offset: scanner.getTokenOffset(),
+    length: 0,
+  });
+  const ended = (node: Branch) =>
+    Object.assign(node, { length: scanner.getPosition() - node.offset });
+
+  const skip = (first: string) => {
+    const node = here("null");
+    const step = (token: string) =>
+      Number(token === "{" || token === "[") - Number(token === "}" || token === "]");
+    for (let depth = step(first); depth > 0;) depth += step(next());
+    return ended(node);
+  };
+
+  const readObject = (path: Path): Node => {
+    const object = here("object");
+    const wanted: Array<Node> = [];
+    let lastTwo: ReadonlyArray<Node> = [];
+    for (let token = next(); token !== "}"; token = next()) {
+      if (token === ",") continue;
+      const property = { ...here("property"), parent: object };
+      const key = { ...here("string"), value: scanner.getTokenValue() };
+      const inner = [...path, key.value];
+      const isWanted = onTheWay.has(inner.join("\0"));
+      next();
+      const first = next();
+      const value = isWanted && first === "{" ? readObject(inner) : skip(first);
+      ended(property).children = [key, Object.assign(value, { parent: property })];
+      if (isWanted) wanted.push(property);
+      lastTwo = [...lastTwo.slice(-1), property];
+    }
+    object.children = [...wanted.filter((each) => !lastTwo.includes(each)), ...lastTwo];
+    return ended(object);
+  };
+
+  return next() === "{" ? readObject([]) : undefined;
+};
 
 /** Follows `path` as far as it exists. Of duplicate keys the last counts, as it does for clients. */
 const descend = (node: Node, path: Path): { node: Node; missing: Path } => {
@@ -81,12 +127,12 @@ const append = (text: string, object: Node, key: string, value: Entry) => {
       ? ` ${member(JSON.stringify(value))}`
       : newLine + indent + member(render(text, value, indent)) + closing;
 
-  const added = splice(text, contentEnd, contentEnd, content);
-  return last && !hasComma ? splice(added, endOf(last), endOf(last), ",") : added;
+  if (last === undefined || hasComma) return splice(text, contentEnd, contentEnd, content);
+  return splice(text, endOf(last), contentEnd, `,${text.slice(endOf(last), contentEnd)}${content}`);
 };
 
 const add = (text: string, path: Path, entry: Entry) => {
-  const root = parseTree(text);
+  const root = treeAlong(text, [path]);
   if (root === undefined) {
     const newLine = lineEnding(text);
     const comments = text === "" || text.endsWith("\n") ? text : text + newLine;
@@ -107,7 +153,7 @@ const cut = (text: string, start: number, end: number) => {
 };
 
 const remove = (text: string, path: Path) => {
-  const property = nodeAt(parseTree(text), path)?.parent;
+  const property = nodeAt(treeAlong(text, [path]), path)?.parent;
   const object = property?.parent;
   if (property === undefined || object === undefined) return text;
 
@@ -125,7 +171,10 @@ const remove = (text: string, path: Path) => {
 
 /** Replacements share one parse, as a large file can have one for each of many projects. */
 const apply: Format["apply"] = (text, changes) => {
-  const root = parseTree(text);
+  const root = treeAlong(
+    text,
+    changes.map(({ path }) => path),
+  );
   const replacements: Array<Edit> = [];
   const others: Array<Change> = [];
   for (const change of changes) {
@@ -145,9 +194,9 @@ const apply: Format["apply"] = (text, changes) => {
 };
 
 export const format: Format = {
-  parse: (text) => Result.map(Jsonc.parse(text), (root) => (root ? getNodeValue(root) : {})),
-  excerpts: (text) => {
-    const root = parseTree(text);
+  parse: Jsonc.parseData,
+  excerpts: (text, paths) => {
+    const root = paths.length > 0 ? treeAlong(text, paths) : undefined;
     return (path) => {
       const node = nodeAt(root, path);
       return node ? text.slice(node.offset, endOf(node)) : "";

@@ -1,23 +1,25 @@
 /** The server that clients are to be connected to, whether or not the service is running. */
 import * as Effect from "effect/Effect";
 import * as Redacted from "effect/Redacted";
-import type { Endpoint } from "../../config/clients/ClientTable.ts";
+import type { Client, Endpoint, Transport } from "../../config/clients/ClientTable.ts";
 import * as ServerIdentity from "../../config/clients/ServerIdentity.ts";
 import * as ConfiguredServers from "../../config/ConfiguredServers.ts";
-import { column } from "../../config/Option.ts";
-import { defaultPolicy } from "../../config/Policy.ts";
-import { type Address, needsToken, serviceOptions, type Settings } from "../../config/Settings.ts";
+import { type Address, needsToken } from "../../config/Settings.ts";
 import * as Token from "../../config/Token.ts";
 import { CommandError } from "../../platform/CommandError.ts";
 import * as Listener from "../control/Listener.ts";
 import * as ServiceApi from "../control/ServiceApi.ts";
 import * as Environment from "../lifecycle/Environment.ts";
 import * as Installation from "../lifecycle/Installation.ts";
+import * as Startup from "../lifecycle/Startup.ts";
+import * as Machine from "./Machine.ts";
 import * as Ownership from "./Ownership.ts";
 
-export interface Target {
+export interface Target extends Pick<Flags, "transport" | "force"> {
   readonly service: Ownership.Service;
   readonly isRunning: boolean;
+  /** Someone else could listen on the port while the service is stopped. */
+  readonly hasOtherAccounts: boolean;
   readonly server: ServerIdentity.ServerIdentity;
   readonly isXcode: boolean;
   readonly otherServers: ReadonlyArray<string>;
@@ -37,6 +39,9 @@ export interface Flags {
   readonly port: number | undefined;
   readonly server: string | undefined;
   readonly name: string | undefined;
+  readonly transport: Transport | undefined;
+  /** Change the file of a client that is running. */
+  readonly force: boolean;
   readonly tools?: "core" | "all" | undefined;
 }
 
@@ -46,27 +51,12 @@ const askService = Effect.fnUntraced(function* (port: number | undefined) {
   return { servers, authorization: tokenRequired ? service.headers.authorization : undefined };
 });
 
-/** Of an installation's arguments, those that decide what is served and who gets in. */
-const settingsOf = ({ host, port }: Address, args: ReadonlyArray<string>): Settings => {
-  const end = args.includes("--") ? args.indexOf("--") : args.length;
-  const flags = args.slice(0, end);
-  const value = (start: string) =>
-    flags.find((flag) => flag.startsWith(start))?.slice(start.length);
-  return {
-    ...column(serviceOptions, "default"),
-    host,
-    port,
-    requireToken: flags.includes("--require-token"),
-    configFile: value("--config="),
-    wikijsUrl: value("--wikijs="),
-    command: args.slice(end + 1),
-    policy: defaultPolicy,
-  };
-};
-
 const askInstallation = Effect.fnUntraced(function* (address: Address) {
   const recorded = yield* Installation.read;
-  const settings = settingsOf(address, recorded?.port === address.port ? recorded.args : []);
+  const settings = {
+    ...Startup.fromArguments(recorded?.port === address.port ? recorded.args : []),
+    ...address,
+  };
   const { servers, defaultName } = yield* ConfiguredServers.load(settings);
   const token = needsToken(settings) ? yield* Token.readOrCreate : undefined;
   return {
@@ -90,6 +80,10 @@ const programFor = Effect.fnUntraced(function* (service: Ownership.Service, flag
   return Object.keys(env).length > 0 ? { command: node, args, env } : { command: node, args };
 });
 
+/** A URL needs no process of its own, but only `stdio` checks who listens, and outlasts a crash for every client. */
+export const transportFor = (client: Client, target: Target): Transport =>
+  target.transport ?? (target.hasOtherAccounts || client.neverReconnects ? "stdio" : "http");
+
 export const withCore = ({ url, program, ...target }: Target): Target => ({
   ...target,
   url: `${url}?tools=core`,
@@ -112,6 +106,9 @@ export const find = Effect.fnUntraced(function* (flags: Flags) {
   const target: Target = {
     service,
     isRunning,
+    hasOtherAccounts: yield* Machine.mayHaveOtherAccounts,
+    transport: flags.transport,
+    force: flags.force,
     server,
     isXcode: ServerIdentity.isXcode(server),
     otherServers,

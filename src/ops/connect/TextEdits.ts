@@ -13,9 +13,13 @@ export type Change =
 
 /** All but `parse` expect text that parses. */
 export interface Format {
-  readonly parse: (text: string) => Result.Result<unknown, ParseFailure>;
-  /** Looks up entries as they are written, for a later `Restore`. */
-  readonly excerpts: (text: string) => (path: Path) => string;
+  /** May leave out what is not wanted. */
+  readonly parse: (
+    text: string,
+    isWanted?: (path: Path) => boolean,
+  ) => Result.Result<unknown, ParseFailure>;
+  /** Looks up the entries at `paths` as they are written, for a later `Restore`. */
+  readonly excerpts: (text: string, paths: ReadonlyArray<Path>) => (path: Path) => string;
   readonly apply: (text: string, changes: ReadonlyArray<Change>) => string;
 }
 

@@ -127,7 +127,8 @@ const applyOne = (text: string, change: Change) => {
 };
 
 export const format: Format = {
-  parse: (text) => Result.try({ try: () => read(text), catch: toParseFailure }),
+  // The parser gives objects with no prototype. A clone has one, so it compares equal to ours.
+  parse: (text) => Result.try({ try: () => structuredClone(read(text)), catch: toParseFailure }),
   excerpts: (text) => (path) => {
     const { own, hasHeader } = divide(text, path);
     // Inline tables and dotted keys depend on the header above them, so rewrite them as a table.

@@ -43,17 +43,19 @@ const indirections = [
   "headersHelper",
 ];
 
-const holdsKey = ({ layout, entry }: Entries.Found, serviceToken: string | undefined) => {
+export const isIndirect = (entry: Entry): boolean => indirections.some((each) => each in entry);
+
+/** `isServiceToken` tells our own token from a key, when it is given an Authorization header. */
+export const keyIn = (layout: Layout, entry: Entry, isServiceToken: (value: string) => boolean) => {
   const { path, name } = placeIn(layout, entry);
-  const isKey = ([each, value]: [string, unknown]) => {
-    const text = Predicate.isString(value) ? value.replace(/^Bearer\b/i, "").trim() : "";
-    const isPlace = isNamed(each, name) || (name === header && isNamed(each, "Authorization"));
-    return isPlace && ![serviceToken, "", "KEY", "YOUR_KEY"].includes(text);
-  };
-  return (
-    Object.entries(Entries.objectAt(entry, path)).some(isKey) ||
-    indirections.some((setting) => setting in entry)
-  );
+  const values = Object.entries(Entries.objectAt(entry, path));
+  const places = name === header ? [header, "Authorization"] : [name];
+  const key = places
+    .flatMap((place) => values.filter(([each]) => isNamed(each, place)))
+    .flatMap(([, value]) => (Predicate.isString(value) && !isServiceToken(value) ? value : []))
+    .map((value) => value.replace(/^Bearer\b/i, "").trim())
+    .find((text) => !["", "KEY", "YOUR_KEY"].includes(text));
+  return key === undefined ? undefined : Redacted.make(key);
 };
 
 /** The entries in the user's own files that lead to a wiki and are switched on. */
@@ -62,17 +64,20 @@ export const entriesFor = Effect.fnUntraced(function* (
   wiki: ServerIdentity,
 ) {
   const token = yield* Token.read;
+  const isServiceToken = (value: string) =>
+    token !== undefined && value.endsWith(Redacted.value(token));
   const leadsToWiki = ({ destination: { server }, entry }: Ownership.OwnEntry) =>
     !Entries.isOff(entry) && (server === undefined ? wiki.isDefault : server === wiki.name);
 
   const found = [];
   for (const client of clients) {
     for (const file of (yield* Locations.find(client)).existing) {
-      const opened = yield* Effect.orElseSucceed(ClientFile.open(client, file), () => undefined);
+      const data = yield* ClientFile.dataIn(client, file);
       const record = yield* Effect.orElseSucceed(Connections.read(file), () => undefined);
-      const ours = Ownership.ours(Entries.all(client, opened?.data), record, service);
+      const ours = Ownership.ours(Entries.all(client, data), record, service);
       for (const each of ours.filter(leadsToWiki)) {
-        const hasKey = holdsKey(each, token && Redacted.value(token));
+        const hasKey =
+          isIndirect(each.entry) || keyIn(each.layout, each.entry, isServiceToken) !== undefined;
         found.push({ client, file, name: Entries.describe(each), hasKey });
       }
     }

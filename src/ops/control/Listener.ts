@@ -6,6 +6,7 @@ import { randomUUID } from "node:crypto";
 import { type Address, originOf } from "../../config/Settings.ts";
 import * as Token from "../../config/Token.ts";
 import { CommandError } from "../../platform/CommandError.ts";
+import * as Home from "../../platform/Home.ts";
 import * as Lsof from "../../platform/Lsof.ts";
 import * as Product from "../../platform/Product.ts";
 import * as LocalHttp from "./LocalHttp.ts";
@@ -37,7 +38,8 @@ export const identify = Effect.fnUntraced(
 
     const proof = headers[Product.proofHeader];
     const token = yield* Token.read;
-    const hasOurToken = token && Token.proof(token, address.port, challenge) === proof;
+    const hasOurToken =
+      token && [address.port, origin].some((at) => Token.proof(token, at, challenge) === proof);
     const service: Service = {
       _tag: "Service",
       origin,
@@ -51,6 +53,12 @@ export const identify = Effect.fnUntraced(
     _tag: LocalHttp.codeOf(error) === "ECONNREFUSED" ? "None" : "OtherProgram",
   })),
 );
+
+/** Any user could listen on the port and answer like the service, so only one with our token gets calls and keys. */
+export const isProven = (service: Service): boolean => "authorization" in service.headers;
+
+export const unproven = (origin: string): string =>
+  `What listens at ${origin} did not prove that it has your token, so nothing was sent to it. If it is your service, run this with the same ${Home.variable}. Otherwise run \`xcode-mcp-bridge doctor\`.`;
 
 /** True when a `restart` was holding the port, and has now let go of it. */
 export const askForPort = (address: Address) =>

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect";
 import type { ServerIdentity } from "../../config/clients/ServerIdentity.ts";
 import { count } from "../../platform/Plural.ts";
+import * as Clashes from "../connect/Clashes.ts";
 import * as DirectEntries from "../connect/DirectEntries.ts";
 import * as Ownership from "../connect/Ownership.ts";
 import * as WikiKeys from "../connect/WikiKeys.ts";
@@ -25,6 +26,15 @@ export const directEntries = Effect.gen(function* () {
   );
   return [...(warnings.length > 0 ? warnings : [clean]), ...skipped];
 });
+
+export const clashes = Effect.map(Clashes.search, (found) =>
+  found.map(({ client, file, name }) =>
+    Check.named("clients").fail(
+      `${client.name} will not start beside ${file}: it merges ${JSON.stringify(name)} there with your own entry of that name, and one has a URL, the other a command.`,
+      `Run \`xcode-mcp-bridge connect ${client.id}\`, or remove or rename one of the two.`,
+    ),
+  ),
+);
 
 /** Names the variables only, since a proxy's URL may hold a password. */
 export const proxy = (environment: NodeJS.ProcessEnv, origin: string) => {

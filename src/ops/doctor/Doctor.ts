@@ -67,6 +67,7 @@ export const examine = Effect.fnUntraced(function* (port: number | undefined) {
     yield* ServiceChecks.port(address, listener),
     ...(service ? [ServiceChecks.version(service.version, installation)] : []),
     ...xcodeChecks,
+    ...(yield* ClientChecks.clashes),
     ClientChecks.proxy(process.env, originOf(address)),
     ...findings.checks,
     ...(yield* ClientChecks.wikiKeys(address.port, findings.servers)),

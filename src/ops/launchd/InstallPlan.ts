@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
 import * as Record from "effect/Record";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import type { Settings } from "../../config/Settings.ts";
 import { CommandError } from "../../platform/CommandError.ts";
 import { Home } from "../../platform/Home.ts";
@@ -51,30 +51,43 @@ export const writeFiles = Effect.fnUntraced(function* (files: Files) {
 }, Effect.uninterruptible);
 
 /** Catches a mistyped command here, since the service would start all the same and the install would pass. */
-const requireProgram = Effect.fnUntraced(function* ([program]: Settings["command"], path: string) {
+const requireProgram = Effect.fnUntraced(function* (
+  [program]: Settings["command"],
+  path: string,
+  folder: string,
+) {
   if (program === undefined) return;
   const candidates = program.includes("/")
-    ? [program]
-    : path.split(delimiter).map((folder) => join(folder, program));
+    ? [resolve(folder, program)]
+    : path.split(delimiter).map((each) => join(each, program));
   if ((yield* Effect.filter(candidates, pathExists)).length > 0) return;
   return yield* new CommandError({
     message: `The service would not find "${program}". Check the command, or give its full path.`,
   });
 });
 
+export interface Wanted {
+  readonly settings: Settings;
+  /** The names after `--env`. */
+  readonly variables: ReadonlyArray<string>;
+  /** This and `logLevel` are by default this command's own. */
+  readonly folder?: string | undefined;
+  readonly logLevel?: string | undefined;
+}
+
 /** What an installation with these settings would consist of. It changes nothing. */
-export const make = Effect.fnUntraced(function* (settings: Settings, names: ReadonlyArray<string>) {
+export const make = Effect.fnUntraced(function* ({ settings, variables, ...kept }: Wanted) {
   const fs = yield* FileSystem;
   const paths = yield* filePaths;
   const { node, script } = yield* Installation.ownLauncher;
-  const { servers, plan } = yield* Startup.prepare(settings);
+  const { servers, plan } = yield* Startup.prepare(settings, kept);
   const environment = yield* Environment.carryOver({
     settings,
     servers,
-    names,
+    names: variables,
     nodeFolder: dirname(node),
   });
-  yield* requireProgram(settings.command, environment.plain.PATH);
+  yield* requireProgram(settings.command, environment.plain.PATH, plan.folder);
 
   const hasSecrets = Object.keys(environment.secret).length > 0;
   const preload = hasSecrets ? ["--require", paths.secrets] : [];
@@ -92,5 +105,5 @@ export const make = Effect.fnUntraced(function* (settings: Settings, names: Read
     }),
   };
   const runsCommands = servers.some(({ source }) => source.kind === "stdio");
-  return { installation, files, environment, runsCommands };
+  return { settings, installation, files, environment, runsCommands };
 });

@@ -4,7 +4,6 @@ import * as Effect from "effect/Effect";
 import * as Equal from "effect/Equal";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Settings } from "../../config/Settings.ts";
 import * as Chunks from "../../platform/Chunks.ts";
 import { CommandError, explainFileErrors } from "../../platform/CommandError.ts";
 import { realPath } from "../../platform/RealPath.ts";
@@ -14,6 +13,7 @@ import * as Background from "../lifecycle/Background.ts";
 import * as Installation from "../lifecycle/Installation.ts";
 import * as Lock from "../lifecycle/Lock.ts";
 import * as InstallPlan from "./InstallPlan.ts";
+import * as KeptOptions from "./KeptOptions.ts";
 import * as LaunchAgent from "./LaunchAgent.ts";
 import * as Plist from "./Plist.ts";
 
@@ -104,14 +104,15 @@ const replace = Effect.fnUntraced(function* (before: CurrentState, next: Plan) {
 });
 
 export const install = Effect.fnUntraced(
-  function* (settings: Settings, variableNames: ReadonlyArray<string>, now: boolean) {
+  function* (given: InstallPlan.Wanted, { now, reset }: { now: boolean; reset: boolean }) {
     if (process.getuid?.() === 0) {
       return yield* new CommandError({
         message:
           "Run `xcode-mcp-bridge install` as the user who runs Xcode, not as root or with sudo. The service belongs to that user's login.",
       });
     }
-    const next = yield* InstallPlan.make(settings, variableNames);
+    const next = yield* InstallPlan.make(reset ? given : yield* KeptOptions.addTo(given));
+    const { settings } = next;
     const before = yield* currentState;
 
     // Said first, because it may be why the service then fails to start.

@@ -45,3 +45,14 @@ export const render = Effect.fnUntraced(function* (job: Job) {
 
 export const withoutPath = (plist: string) =>
   plist.replace(/<key>PATH<\/key>\s*<string>[^<]*<\/string>/, "");
+
+/** The variables of a plist that `render` wrote. */
+export const environmentIn = (plist: string): Job["environment"] => {
+  const unescape = (text = "") =>
+    text.replace(/&#(\d+);/g, (_, code: string) => String.fromCharCode(Number(code)));
+  const section = /<key>EnvironmentVariables<\/key>(.*?)<\/dict>/s.exec(plist)?.[1] ?? "";
+  const pairs = section.matchAll(/<key>([^<]*)<\/key>\s*<string>([^<]*)</g);
+  return Object.fromEntries(
+    Array.from(pairs, ([, key, value]) => [unescape(key), unescape(value)]),
+  );
+};

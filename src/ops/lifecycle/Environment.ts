@@ -1,11 +1,15 @@
 /** Which variables of the installing shell the service gets. launchd gives it next to none. */
 import * as Effect from "effect/Effect";
+import * as Option from "effect/Option";
+import * as Record from "effect/Record";
+import * as Schema from "effect/Schema";
 import { delimiter, isAbsolute } from "node:path";
 import * as ConfiguredServers from "../../config/ConfiguredServers.ts";
 import type { ServerSpec, Source } from "../../config/ServerSpec.ts";
 import type { Settings } from "../../config/Settings.ts";
 import { CommandError } from "../../platform/CommandError.ts";
 import * as Home from "../../platform/Home.ts";
+import * as Product from "../../platform/Product.ts";
 
 type Variables = Readonly<Record<string, string>>;
 
@@ -90,5 +94,16 @@ export const carryOver = Effect.fnUntraced(function* (wanted: {
 });
 
 /** For `node --require`. Unlike `--env-file`, this can hold any value, and suits every Node 20. */
-export const toPreload = (variables: Variables): string =>
-  `Object.assign(process.env, ${JSON.stringify(variables, null, 2)});\n`;
+export const toPreload = (variables: Variables): string => {
+  const all = { ...variables, [Product.secretsVariable]: Object.keys(variables).join(",") };
+  return `Object.assign(process.env, ${JSON.stringify(all, null, 2)});\n`;
+};
+
+const Preloaded = Schema.fromJsonString(Schema.Record(Schema.String, Schema.String));
+
+/** Undefined if the file is not as `toPreload` wrote it. */
+export const fromPreload = (text: string): Variables | undefined =>
+  Schema.decodeOption(Preloaded)(/\{.*\}/s.exec(text)?.[0] ?? "").pipe(
+    Option.map(Record.remove<string, string>(Product.secretsVariable)),
+    Option.getOrUndefined,
+  );

@@ -31,12 +31,21 @@ export const toArguments = (settings: Settings, logLevel = "Info"): ReadonlyArra
   ...nonDefault({ ...settings, quiet: false, port: defaultPort, host: defaultHost }),
 ];
 
+export const fromArguments = (args: ReadonlyArray<string>): Settings => ({
+  ...Option.fromArguments(serviceOptions, args),
+  policy: Option.fromArguments(policyOptions, args),
+  command: args.includes("--") ? args.slice(args.indexOf("--") + 1) : [],
+});
+
 /** Whether a service that runs with `args` has every option that the settings ask for. */
 export const areMetBy = (settings: Settings, args: ReadonlyArray<string>): boolean =>
   nonDefault(settings).every((option) => args.includes(option));
 
 /** Refuses bad options before anything is changed, and works out how the service is to run. */
-export const prepare = Effect.fnUntraced(function* (settings: Settings) {
+export const prepare = Effect.fnUntraced(function* (
+  settings: Settings,
+  kept: { readonly folder?: string | undefined; readonly logLevel?: string | undefined } = {},
+) {
   if (settings.port === 0) {
     return yield* new CommandError({
       message: "Clients cannot find a service whose port changes. Give --port a number above 0.",
@@ -46,9 +55,9 @@ export const prepare = Effect.fnUntraced(function* (settings: Settings) {
   for (const warning of warnings) yield* Console.error(warning);
   const { state } = yield* Home;
   // Any word of a command may be a relative path. Nothing else depends on the current folder.
-  const folder = settings.command.length > 0 ? process.cwd() : state;
+  const folder = settings.command.length > 0 ? (kept.folder ?? process.cwd()) : state;
   const { host, port } = settings;
-  const args = toArguments(settings, yield* References.MinimumLogLevel);
+  const args = toArguments(settings, kept.logLevel ?? (yield* References.MinimumLogLevel));
   return { servers, plan: { host, port, folder, args } };
 });
 

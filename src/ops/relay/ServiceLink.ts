@@ -26,6 +26,7 @@ export interface Target {
 type Reason =
   | { readonly _tag: "NotRunning" | "PortTaken"; readonly port: number }
   | { readonly _tag: "Refused"; readonly status: number; readonly body: string }
+  | { readonly _tag: "Unproven"; readonly origin: string }
   | { readonly _tag: "Lost" };
 
 export class ConnectionError extends Data.TaggedError("ConnectionError")<{
@@ -38,6 +39,8 @@ export class ConnectionError extends Data.TaggedError("ConnectionError")<{
         return `The xcode-mcp-bridge service is not running on port ${reason.port}. Start it with \`xcode-mcp-bridge start\`, then try again.`;
       case "PortTaken":
         return `Port ${reason.port} is held by a program that is not the xcode-mcp-bridge service. Run \`xcode-mcp-bridge doctor\`.`;
+      case "Unproven":
+        return Listener.unproven(reason.origin);
       case "Lost":
         return "The connection to the xcode-mcp-bridge service was lost before it answered. The call may have taken effect, so check before you repeat it.";
       case "Refused":
@@ -77,6 +80,9 @@ const open = Effect.fnUntraced(function* (
   const service = yield* Listener.identify(target.address);
   if (service._tag === "None") return yield* notRunning();
   if (service._tag === "OtherProgram") return yield* failure({ _tag: "PortTaken", port });
+  if (!Listener.isProven(service)) {
+    return yield* failure({ _tag: "Unproven", origin: service.origin });
+  }
 
   const headers = { ...service.headers, ...LocalHttp.wikiKeyHeaders() };
   const query = new URLSearchParams({ via: "stdio", ...target.agent });

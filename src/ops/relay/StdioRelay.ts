@@ -167,9 +167,15 @@ export const run = Effect.fnUntraced(function* (
     });
   });
 
+  /** The id under which the unfinished line was refused. If the real one comes last, it gets a refusal too. */
+  let refusedId: Json.Json | undefined;
+
   const fromClient = (frame: Lines.Frame) => {
     if (frame._tag === "Oversized") {
-      return refuse(idIn(frame.outline), new ProtocolError({ _tag: "TooLarge" }));
+      const id = idIn(frame.outline);
+      const isRefused = id === refusedId;
+      refusedId = frame.goesOn && id;
+      return isRefused ? Effect.void : refuse(id, new ProtocolError({ _tag: "TooLarge" }));
     }
     const bytes = Json.toBytes(frame.text);
     const isBlank = bytes.every((byte) => byte <= 0x20);
@@ -210,7 +216,7 @@ export const run = Effect.fnUntraced(function* (
     }),
   );
 
-  yield* Lines.split(stdio.stdin, Limits.requestBytes).pipe(
+  yield* Lines.split(stdio.stdin, Limits.requestBytes, true).pipe(
     Stream.runForEach(fromClient),
     Effect.ignore,
     Effect.andThen(Effect.forkScoped(checkForReaderOnceOrphaned)),

@@ -12,6 +12,7 @@ import * as Replies from "../../xcode/Replies.ts";
 import { errorOf } from "../../xcode/results/Content.ts";
 import * as Verdict from "../../xcode/results/Verdict.ts";
 import * as Tools from "../../xcode/Tools.ts";
+import * as Listener from "../control/Listener.ts";
 import * as LocalHttp from "../control/LocalHttp.ts";
 import * as McpClient from "../control/McpClient.ts";
 import * as ServiceApi from "../control/ServiceApi.ts";
@@ -52,6 +53,9 @@ interface CallFlags extends Flags {
 
 export const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) {
   const service = yield* ServiceApi.find(port);
+  if (!Listener.isProven(service)) {
+    return yield* refuse(Listener.unproven(service.origin), notTried);
+  }
   const base = service.origin + (server === undefined ? "" : `/${encodeURIComponent(server)}`);
   const headers = {
     ...service.headers,
@@ -72,9 +76,9 @@ export const findServer = Effect.fnUntraced(function* ({ port, server }: Flags) 
 
   /** A server that is not ready may list no tools, or only some. Its state is then the cause. */
   const failWithStateOr = Effect.fnUntraced(function* (what: string, advice: string) {
-    const health = yield* LocalHttp.send(HttpClientRequest.get(`${base}/healthz`)).pipe(
-      Effect.orElseSucceed(() => undefined),
-    );
+    const health = yield* LocalHttp.send(
+      HttpClientRequest.get(`${base}/healthz`, { headers }),
+    ).pipe(Effect.orElseSucceed(() => undefined));
     return yield* refuse(`${what} ${health?.status === 503 ? health.body.trim() : advice}`);
   });
 

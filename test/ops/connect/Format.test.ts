@@ -11,7 +11,7 @@ const put = (format, text, value = entry) =>
   format.apply(text, [{ _tag: "Put", path, entry: value }]);
 const remove = (format, text) => format.apply(text, [{ _tag: "Remove", path }]);
 const restore = (format, text, original) =>
-  format.apply(text, [{ _tag: "Restore", path, excerpt: format.excerpts(original)(path) }]);
+  format.apply(text, [{ _tag: "Restore", path, excerpt: format.excerpts(original, [path])(path) }]);
 
 describe.each([
   {
