@@ -12,13 +12,18 @@ export const makeFolder = Effect.fnUntraced(function* (path: string) {
 
 export const write = Effect.fnUntraced(function* (
   path: string,
-  content: string | Uint8Array,
+  content: string | Uint8Array | Iterable<Uint8Array>,
   mode = 0o600,
 ) {
   const fs = yield* FileSystem;
   const temporary = `${path}.${randomUUID()}.tmp`;
   yield* makeFolder(dirname(path));
-  yield* fs.writeFile(temporary, Buffer.from(content), { mode: 0o600 }).pipe(
+  const isWhole = typeof content === "string" || content instanceof Uint8Array;
+  yield* Effect.gen(function* () {
+    for (const chunk of isWhole ? [Buffer.from(content)] : content) {
+      yield* fs.writeFile(temporary, chunk, { mode: 0o600, flag: "a" });
+    }
+  }).pipe(
     Effect.andThen(mode === 0o600 ? Effect.void : fs.chmod(temporary, mode)),
     Effect.andThen(fs.rename(temporary, path)),
     Effect.onError(() => Effect.ignore(fs.remove(temporary))),

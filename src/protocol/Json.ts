@@ -148,10 +148,15 @@ const readMembers = (json: Json | undefined) => {
   return found;
 };
 
+/** As `elements`, but keeps none of them. */
+export const eachElement = (json: Json | undefined, visit: (element: Json) => void): void => {
+  if (isArray(json)) Scanner.valueEnd(json, 0, Infinity, (value) => visit(value as Json));
+};
+
 /** Empty for anything but an array. */
 export const elements = (json: Json | undefined): ReadonlyArray<Json> => {
   const found: Array<Json> = [];
-  if (isArray(json)) Scanner.valueEnd(json, 0, Infinity, (value) => found.push(value as Json));
+  eachElement(json, (element) => found.push(element));
   return found;
 };
 

@@ -39,23 +39,26 @@ export const build = fields({
   fullLogPath: text,
 });
 
-/** A build and its log have different names for the same fields. */
-export const issue = fields({
-  message: text,
-  classification: text,
-  severity: text,
-  filePath: text,
-  path: text,
-  lineNumber: number,
-  line: number,
-  vitality: text,
+export const testList = fields({
+  tests: listOf({ targetName: text, identifier: text }),
+  totalTests: number,
+  fullTestListPath: text,
 });
 
-export const test = fields({
-  identifier: text,
-  state: text,
-  errorMessages: Schema.Array(Schema.Unknown),
-  errors: Schema.Array(Schema.Unknown),
+/** Of a crash log in the JSON of an `.ips` file. */
+const frames = listOf({ symbol: maybe(text), sourceFile: maybe(text), sourceLine: maybe(number) });
+export const crashLog = fields({
+  exception: Schema.Struct({ type: maybe(text), signal: maybe(text) }),
+  exceptionReason: Schema.Struct({ composed_message: maybe(text) }),
+  asi: Schema.Record(text, Schema.Array(text)),
+  lastExceptionBacktrace: frames,
+  threads: listOf({ triggered: maybe(flag), frames: maybe(frames) }),
+});
+
+/** An entry of the manifest that `xcresulttool export attachments` writes. */
+export const attachments = fields({
+  testIdentifier: text,
+  attachments: listOf({ exportedFileName: text }),
 });
 
 export const testRun = fields({

@@ -1,6 +1,7 @@
 /** One row for each of Xcode's tools: what it does, how it is run, and how its result is shown. */
 import * as Items from "./results/Items.ts";
 import { attachSnapshot } from "./results/PreviewImage.ts";
+import { attachSuites } from "./results/Suites.ts";
 import * as Verdict from "./results/Verdict.ts";
 import type { Tool } from "./ToolCall.ts";
 import * as Builds from "./workspace/Builds.ts";
@@ -61,7 +62,7 @@ const table: Readonly<Record<string, Tool>> = {
 
   BuildProject: { ...build, replacesLog: true, run: Own.withSelection(Builds.runCancellable), list: Items.errors, judge: Verdict.ofBuild },
   GetBuildLog: { ...read, run: Builds.readLog, list: Items.logEntries },
-  GetTestList: { ...read, usesTestPlan: true, run: Own.listTests },
+  GetTestList: { ...read, usesTestPlan: true, run: Own.listTests, list: Items.testNames, attach: attachSuites },
   RunAllTests: testRun,
   RunSomeTests: testRun,
   RenderPreview: { ...snippet, list: Items.errors, attach: attachSnapshot },

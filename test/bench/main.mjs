@@ -35,7 +35,7 @@ if (isWanted("comparison")) {
 }
 if (isWanted("xcode")) await measureXcodeCalls(rounds);
 if (isWanted("growth")) await measureGrowth(rounds);
-if (isWanted("results")) await measureResults();
+if (isWanted("results")) await measureResults(rounds);
 if (isWanted("requests")) await countRequests();
 if (isWanted("layout")) await measureLayouts(rounds);
 if (isWanted("programs")) await countPrograms();

@@ -9,6 +9,7 @@ import {
   type SimulatorOptions,
 } from "../support/simulator.ts";
 import { serverOf, writeVersion } from "../support/xcodeApp.ts";
+import { exportAttachments } from "../fixtures/simulator/mac/resultBundle.mjs";
 import { profiles } from "../fixtures/simulator/profiles.mjs";
 import { makeProcess, printing } from "../stdio/support/processes.ts";
 import { serve } from "../stdio/support/serve.ts";
@@ -94,6 +95,7 @@ export async function makeMac(options: SimulatorOptions = {}) {
   function start({ command, args, env }) {
     if (command in programs && args[0] !== "mcpbridge") {
       programsRun.push(command);
+      if (args[0] === "xcresulttool") return printing("", exportAttachments(args));
       if (command === "xcrun" && settings.stalls-- > 0) return makeProcess();
       return programs[command](args, env);
     }

@@ -1,78 +1,103 @@
 /** The issues or tests that a result lists, taken apart so that they can be ordered, folded and left out. Pure. */
 import * as Json from "../../protocol/Json.ts";
-import * as Replies from "../Replies.ts";
 
 /** Most important first. */
 export const kinds = [
   "error",
+  "failed test",
   "warning",
   "remark",
   "build task",
-  "failed test",
   "other test",
   "passed test",
+  "test name",
 ] as const;
 export type Kind = (typeof kinds)[number];
 
+/** A log may have 100,000 of these, so an item holds only slices of it, and no Schema decodes them. */
 export interface Item {
   readonly kind: Kind;
   /** Undefined for a log's entry that has no issues. */
   readonly json: Json.Json | undefined;
   /** What items of a kind have in common when they are repeats. */
-  readonly message?: string | undefined;
-  /** `file:line`, or a test's identifier. */
-  readonly place?: string | undefined;
+  readonly said?: Json.Json | undefined;
   /** The log's entry that it came in, without its issues. */
   readonly entry?: Json.Json | undefined;
 }
 
-const issue = (json: Json.Json): Item => {
-  const said = Replies.issue(Json.members(json));
-  const severity = (said.classification ?? said.severity ?? "error").toLowerCase();
-  const file = said.filePath ?? said.path;
-  const line = said.lineNumber ?? said.line;
-  return {
-    kind: kinds.find((kind) => severity.includes(kind)) ?? "remark",
-    json,
-    message: said.message,
-    place: file && (line === undefined ? file : `${file}:${line}`),
-  };
+/** A build and its log have different names for the same fields. */
+const either = (fields: Json.Members, one: string, other: string) =>
+  fields.get(one) ?? fields.get(other);
+
+export const pathOf = ({ json }: Item) =>
+  Json.string(either(Json.members(json), "filePath", "path"));
+
+/** `file:line`, or a test's identifier. */
+export const placeOf = (item: Item): string | undefined => {
+  const fields = Json.members(item.json);
+  const [file, line] = [pathOf(item), Json.number(either(fields, "lineNumber", "line"))];
+  if (!file) return Json.string(fields.get("identifier"));
+  return line === undefined ? file : `${file}:${line}`;
 };
 
-const logEntry = (json: Json.Json): ReadonlyArray<Item> => {
-  const issues = Json.elements(Json.at(json, "emittedIssues"));
-  const entry = Json.patch(json, { emittedIssues: undefined });
-  if (issues.length === 0) return [{ kind: "build task", json: undefined, entry }];
-  return issues.map((each) => ({ ...issue(each), entry }));
+/** An issue's message, or each of a failed test's. */
+export const messagesOf = ({ said }: Item): ReadonlyArray<string> =>
+  (Json.isArray(said) ? Json.elements(said) : [said]).flatMap(
+    (each) => Json.string(Json.at(each, "message") ?? each) ?? [],
+  );
+
+const issue = (json: Json.Json, entry?: Json.Json): Item => {
+  const fields = Json.members(json);
+  const severity = Json.string(either(fields, "classification", "severity"))?.toLowerCase();
+  const kind = kinds.find((each) => (severity ?? "error").includes(each)) ?? "remark";
+  return { kind, json, said: fields.get("message"), entry };
+};
+
+type Visit = (item: Item) => void;
+
+const logEntry = (json: Json.Json, visit: Visit) => {
+  const fields = Json.members(json);
+  const issues = fields.get("emittedIssues");
+  const entry = Json.fromMembers(Json.assign(fields, { emittedIssues: undefined }));
+  if (!issues?.includes("{")) visit({ kind: "build task", json: undefined, entry });
+  else Json.eachElement(issues, (each) => visit(issue(each, entry)));
 };
 
 const test = (json: Json.Json): Item => {
-  const { state, identifier, errorMessages, errors } = Replies.test(Json.members(json));
-  if (state !== "Failed") return { kind: state === "Passed" ? "passed test" : "other test", json };
-
-  const texts = (errorMessages ?? errors ?? []).map((error) =>
-    typeof error === "string" ? error : JSON.stringify(error),
-  );
-  return { kind: "failed test", json, message: texts.join("\n") || undefined, place: identifier };
+  const fields = Json.members(json);
+  const state = fields.get("state");
+  if (state === '"Passed"') return { kind: "passed test", json };
+  if (state !== '"Failed"') return { kind: "other test", json, said: state };
+  return { kind: "failed test", json, said: either(fields, "errorMessages", "errors") };
 };
 
 export interface List {
   readonly field: string;
-  readonly itemsOf: (element: Json.Json) => Item | ReadonlyArray<Item>;
+  readonly each: (content: Json.Members, visit: Visit) => void;
 }
 
-export const errors: List = { field: "errors", itemsOf: issue };
-export const buildErrors: List = { field: "buildErrors", itemsOf: issue };
-export const navigatorIssues: List = { field: "issues", itemsOf: issue };
-export const logEntries: List = { field: "buildLogEntries", itemsOf: logEntry };
-export const testResults: List = { field: "results", itemsOf: test };
+const listIn = (field: string, read: (element: Json.Json, visit: Visit) => void): List => ({
+  field,
+  each: (content, visit) => Json.eachElement(content.get(field), (element) => read(element, visit)),
+});
+const issuesIn = (field: string) => listIn(field, (json, visit) => visit(issue(json)));
 
-export const itemsIn = ({ field, itemsOf }: List, content: Json.Members): ReadonlyArray<Item> =>
-  Json.elements(content.get(field)).flatMap(itemsOf);
+export const errors = issuesIn("errors");
+export const buildErrors = issuesIn("buildErrors");
+export const navigatorIssues = issuesIn("issues");
+export const logEntries = listIn("buildLogEntries", logEntry);
+export const testResults = listIn("results", (json, visit) => visit(test(json)));
+export const testNames = listIn("tests", (json, visit) => visit({ kind: "test name", json }));
+
+export const itemsIn = (list: List, content: Json.Members): ReadonlyArray<Item> => {
+  const items: Array<Item> = [];
+  list.each(content, (item) => items.push(item));
+  return items;
+};
 
 /** In the order of each group's first item. An item with no key is a group of its own. */
-export const groupBy = (items: ReadonlyArray<Item>, keyOf: (item: Item) => string | undefined) => {
-  const groups = new Map<string | number, [Item, ...Array<Item>]>();
+export const groupBy = <A>(items: ReadonlyArray<A>, keyOf: (item: A) => string | undefined) => {
+  const groups = new Map<string | number, [A, ...Array<A>]>();
   for (const [index, item] of items.entries()) {
     const key = keyOf(item) ?? index;
     const group = groups.get(key);
@@ -88,19 +113,4 @@ export const toElements = (items: ReadonlyArray<Item>): ReadonlyArray<Json.Json>
     const [{ entry }] = group;
     const values = group.flatMap(({ json }) => json ?? []);
     return entry === undefined ? values : Json.patch(entry, { emittedIssues: Json.array(values) });
-  });
-
-export interface Folded extends Item {
-  /** How many items it stands for. */
-  readonly count: number;
-}
-
-/** Of items with one message the first remains, with `repeats` and the `places` of them all. */
-export const fold = (items: ReadonlyArray<Item>): ReadonlyArray<Folded> =>
-  groupBy(items, ({ message }) => message).map((group) => {
-    const [first] = group;
-    if (group.length === 1) return { ...first, count: 1 };
-    const places = new Set(group.flatMap(({ place }) => place ?? []));
-    const added = { repeats: Json.encode(group.length), places: Json.encode([...places]) };
-    return { ...first, json: Json.patch(first.json, added), count: group.length };
   });

@@ -12,7 +12,6 @@ import * as PrivateFile from "../../platform/PrivateFile.ts";
 import * as Json from "../../protocol/Json.ts";
 import type * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Limits from "../../protocol/Limits.ts";
-import * as Mcp from "../../protocol/Mcp.ts";
 import type { ToolCall } from "../ToolCall.ts";
 import { contentOf, errorOf, withContent, withFirstText } from "./Content.ts";
 import * as Fitting from "./Fitting.ts";
@@ -25,14 +24,20 @@ const maxAgeMillis = 24 * 60 * 60 * 1_000;
 /** Leaves room for the further block in which an error gets its workspace's fields. */
 const maxErrorCharacters = Fitting.maxCharacters - 2_000;
 
-/** An item to a line, because agents search a file and read it by lines. */
-const toLines = (content: Json.Json): string => {
-  const fields = Array.from(Json.members(content), ([name, value]) => {
-    const lines = Json.isArray(value) ? `[\n${Json.elements(value).join(",\n")}\n]` : value;
-    return `${Json.encode(name)}: ${lines}`;
-  });
-  return Json.toBytes(`{\n${fields.join(",\n")}\n}\n`).toString();
-};
+const chunkBytes = 100_000;
+/** No string can hold this: its closing quote would have a letter after it. */
+const betweenItems = /\},\{(?="\w)/g;
+
+/** An item to a line, because agents search a file and read it by lines. In chunks, which spares a copy of it all. */
+function* toLines(content: Json.Members) {
+  for (const [index, [name, value]] of [...content].entries()) {
+    let text = `${index === 0 ? "{" : ","}\n${Json.encode(name)}: `;
+    for (let at = 0; at < value.length; at += chunkBytes, text = "") {
+      yield Json.toBytes(text + value.slice(at, at + chunkBytes).replace(betweenItems, "},\n{"));
+    }
+  }
+  yield Json.toBytes("\n}\n");
+}
 
 export const make = Effect.gen(function* () {
   const fs = yield* FileSystem;
@@ -62,36 +67,29 @@ export const make = Effect.gen(function* () {
 
   yield* Effect.forkScoped(Effect.repeat(tidy, Schedule.spaced("1 hour")));
 
-  /** Gives the file's path. */
-  const save = Effect.fnUntraced(function* (tool: string, extension: string, content: string) {
-    const path = join(folder, `${tool}-${randomUUID()}.${extension}`);
-    yield* PrivateFile.write(path, content);
-    yield* tidy;
-    return path;
-  });
+  const save = (path: string, content: string | Iterable<Buffer>) =>
+    Effect.andThen(PrivateFile.write(path, content), tidy);
 
-  const fitError = Effect.fnUntraced(function* (tool: string, reply: JsonRpc.Reply) {
-    const text = errorOf(reply) ?? "";
-    if (text.length <= maxErrorCharacters) return reply;
-    const file = yield* save(tool, "txt", text);
-    return withFirstText(reply, Fitting.shortenedText(text, maxErrorCharacters, file));
-  });
-
-  const fitContent = Effect.fnUntraced(function* (tool: string, reply: JsonRpc.Reply, list: List) {
-    const content = contentOf(reply);
-    const whole = Fitting.ordered(list, content);
-    if (Fitting.lengthOf(whole) <= Fitting.maxCharacters) {
-      return whole === Json.fromMembers(content) ? reply : withContent(reply, whole);
+  const fit = Effect.fnUntraced(function* (tool: string, reply: JsonRpc.Reply, list: List) {
+    const error = errorOf(reply);
+    const file = join(folder, `${tool}-${randomUUID()}.${error === undefined ? "json" : "txt"}`);
+    if (error !== undefined) {
+      if (error.length <= maxErrorCharacters) return reply;
+      yield* save(file, error);
+      return withFirstText(reply, Fitting.shortenedText(error, maxErrorCharacters, file));
     }
-    const file = yield* save(tool, "json", toLines(whole));
-    return withContent(reply, Fitting.shortened(list, content, file));
+    const whole = contentOf(reply);
+    if (whole.size === 0) return reply;
+    const { isWhole, content } = Fitting.fit(list, whole, file);
+    if (!isWhole) yield* save(file, toLines(whole));
+    const isAsItCame = isWhole && Json.fromMembers(content) === Json.fromMembers(whole);
+    return isAsItCame ? reply : withContent(reply, content);
   });
 
   return Effect.fnUntraced(function* ({ tool, traits: { list } }: ToolCall, reply: JsonRpc.Reply) {
     if (list === undefined || (yield* currentPolicy).fullResults) return reply;
-    const fitted = Mcp.isToolError(reply) ? fitError(tool, reply) : fitContent(tool, reply, list);
     // Nothing is left out unless a file has it.
-    return yield* Effect.catch(fitted, ({ message }) =>
+    return yield* Effect.catch(fit(tool, reply, list), ({ message }) =>
       Effect.as(Effect.logWarning(`Cannot store a result, so it goes whole: ${message}`), reply),
     );
   });

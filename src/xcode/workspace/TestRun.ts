@@ -1,6 +1,6 @@
 /**
- * Makes a test run an error when it shows nothing to pass: when no test ran, and when its build failed
- * and Xcode, as it does before 26.6, has repeated the results of earlier runs.
+ * Makes a test run an error that names the cause when it shows nothing to pass: when no test ran, and when
+ * its build failed. Xcode then gives no cause or, before 26.6, repeats the results of earlier runs.
  */
 import * as Effect from "effect/Effect";
 import { basename } from "node:path";
@@ -9,6 +9,7 @@ import * as Json from "../../protocol/Json.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
 import * as Replies from "../Replies.ts";
 import { contentOf, errorOf, withNote } from "../results/Content.ts";
+import { attachCrashes } from "../results/Crashes.ts";
 import * as Items from "../results/Items.ts";
 import * as Verdict from "../results/Verdict.ts";
 import type { Run, ToolCall } from "../ToolCall.ts";
@@ -20,7 +21,7 @@ type Issues = ReadonlyArray<Items.Item>;
 
 /** mcpbridge's version in Xcode 26.6. */
 const firstSoundVersion = 24_950;
-/** Checking a file can take seconds, and one with an error settles the matter. */
+/** Checking a file can take seconds, and a few with errors settle the matter. */
 const maxFiles = 3;
 
 /** Not every version is on record, but 26.6 also renamed ExecuteSnippet. */
@@ -46,16 +47,13 @@ const readBuild = (list: Items.List, content = Json.noMembers) => {
   };
 };
 
-const fieldsOf = ({ json }: Items.Item) => Replies.issue(Json.members(json));
-const pathOf = (issue: Items.Item) => fieldsOf(issue).path ?? "";
+const messageOf = (issue: Items.Item) => Items.messagesOf(issue).join("\n");
 
-/** The rest of the code has just been built, so an error shown there is the editor's mistake. */
-const isInTestCode = (issue: Items.Item) => /(Test|Spec)s?[/.]/.test(pathOf(issue));
-
-const isFailureOf = (tests: Issues, { message = "" }: Items.Item) =>
-  tests.some(
-    ({ message: failure }) => failure && (failure.includes(message) || message.endsWith(failure)),
-  );
+const isFailureOf = (tests: Issues, message: string) =>
+  tests
+    .filter(({ kind }) => kind === "failed test")
+    .flatMap(Items.messagesOf)
+    .some((failure) => failure && (failure.includes(message) || message.endsWith(failure)));
 
 /** The navigator gives a path on disk, and the compiler's check takes one in the project. */
 const diagnosticsOf = Effect.fnUntraced(function* (open: Open, path: string) {
@@ -71,43 +69,43 @@ const diagnosticsOf = Effect.fnUntraced(function* (open: Open, path: string) {
 });
 
 /**
- * Finds compile errors in test targets, which a plain build leaves out. The Issue navigator may also list
- * the failures of tests, so an error counts only once the compiler repeats it. Undefined when Xcode could not say.
+ * Finds the errors of test targets, which a plain build leaves out. The Issue navigator may also list the
+ * failures of earlier tests, so an error is stale if the compiler, when asked, does not repeat it.
+ * Undefined when the navigator cannot be read.
  */
-const errorsInTestCode = Effect.fnUntraced(function* (open: Open, tests: Issues) {
+const navigatorErrors = Effect.fnUntraced(function* (open: Open, tests: Issues) {
   const navigator = (yield* askAfterwards(open, Replies.listNavigatorIssues))?.members;
   if (!navigator?.has(Items.navigatorIssues.field)) return undefined;
 
   const errors = Items.itemsIn(Items.navigatorIssues, navigator).filter(
     (issue) =>
-      issue.kind === "error" && fieldsOf(issue).vitality !== "stale" && !isFailureOf(tests, issue),
+      issue.kind === "error" &&
+      Json.string(Json.at(issue.json, "vitality")) !== "stale" &&
+      !isFailureOf(tests, messageOf(issue)),
   );
-  const files = Items.groupBy(errors.filter(isInTestCode), pathOf);
-  const hasFailedTest = tests.some(({ kind }) => kind === "failed test");
-
-  // An error with no file, such as the linker's, cannot be checked.
-  let isCertain = files.length <= maxFiles && errors.every(pathOf);
-  for (const inFile of files.slice(0, maxFiles)) {
-    const diagnostics = yield* diagnosticsOf(open, pathOf(inFile[0]));
-    // With no failed test to explain them, errors that cannot be checked are believed.
-    if (diagnostics === undefined && !hasFailedTest) return inFile;
-    const confirmed = inFile.filter(({ message = "" }) =>
-      diagnostics?.includes(message.toLowerCase()),
+  const standing: Array<Issues> = [];
+  for (const inFile of Items.groupBy(errors, (issue) => Items.pathOf(issue) ?? "")) {
+    // An error with no file, such as the linker's, cannot be checked, and so counts.
+    const path = standing.length < maxFiles && Items.pathOf(inFile[0]);
+    const diagnostics = path ? yield* diagnosticsOf(open, path) : undefined;
+    const repeated = inFile.filter(
+      (issue) => diagnostics?.includes(messageOf(issue).toLowerCase()) ?? true,
     );
-    if (confirmed.length > 0) return confirmed;
-    isCertain &&= diagnostics !== undefined;
+    if (repeated.length > 0) standing.push(repeated);
   }
-  return isCertain ? [] : undefined;
+  return standing.flat();
 });
 
 /** Repeats go last, since a long error is cut at its end. */
 const buildFailed = (call: ToolCall, errors: Issues, logPath?: string) => {
-  const groups = Items.groupBy(errors, ({ message }) => message);
+  const groups = Items.groupBy(errors, ({ said }) => said);
   const ordered = [...groups.map(([first]) => first), ...groups.flatMap((group) => group.slice(1))];
   const lines = [
     `The build failed${errors.length > 0 ? ` with ${Plural.count(errors.length, "error")}` : ""}, so no test ran. Fix it, and run the tests again.`,
     logPath && `The build's log is in ${logPath}`,
-    ...ordered.map(({ place, message }) => `${place ? `${place}: ` : ""}error: ${message}`),
+    ...ordered.map((issue) =>
+      [Items.placeOf(issue), "error", messageOf(issue)].filter(Boolean).join(": "),
+    ),
   ];
   Verdict.report(call, "BuildFailed");
   return Mcp.toolError(lines.filter(Boolean).join("\n"));
@@ -138,9 +136,29 @@ const runGuarded: Run = Effect.fnUntraced(function* (call, open) {
     return buildFailed(call, errors, log.fullLogPath ?? build.fullLogPath);
   }
 
-  const errors = yield* errorsInTestCode(open, Items.itemsIn(Items.testResults, contentOf(reply)));
+  const errors = yield* navigatorErrors(open, Items.itemsIn(Items.testResults, contentOf(reply)));
   if (errors !== undefined && errors.length > 0) return buildFailed(call, errors);
   return errors !== undefined && isLogRecent ? reply : withNote(reply, unchecked);
+});
+
+/** From 26.6 on, Xcode says only that the build failed. Its log is reported to be of that build only on 27. */
+const runExplained: Run = Effect.fnUntraced(function* (call, open) {
+  const reply = yield* Builds.run(call, open);
+  if (!Replies.errors.buildFailed.test(errorOf(reply) ?? "")) return reply;
+
+  const definition = open.bridge.upstream.tools().get(Replies.buildProject.tool);
+  const canBuildTests = Json.at(definition, "inputSchema", "properties", "buildForTesting");
+  const listed = canBuildTests ? undefined : yield* navigatorErrors(open, []);
+  if (listed?.length) return buildFailed(call, listed);
+
+  const logged = yield* askAfterwards(open, Replies.getBuildLog);
+  let build = readBuild(Items.logEntries, logged?.members);
+  if (build.errors.length === 0 && canBuildTests) {
+    const again = Replies.toCall(Replies.buildProject, { buildForTesting: true });
+    const building = Builds.runCancellable({ ...call, ...again, wantsProgress: false }, open);
+    build = readBuild(Items.errors, contentOf(yield* Effect.orElseSucceed(building, () => reply)));
+  }
+  return build.errors.length > 0 ? buildFailed(call, build.errors, build.fullLogPath) : reply;
 });
 
 const explainNoTest = (run: ReturnType<typeof Replies.testRun>): string => {
@@ -161,9 +179,11 @@ const explainNoTest = (run: ReturnType<typeof Replies.testRun>): string => {
 };
 
 export const runTests: Run = Effect.fnUntraced(function* (call, open) {
-  const reply = yield* (repeatsOldResults(open) ? runGuarded : Builds.run)(call, open);
+  const reply = yield* (repeatsOldResults(open) ? runGuarded : runExplained)(call, open);
   // Such a run says "0 failed", which an agent takes for a success.
-  if (Verdict.failureOf(Verdict.ofTests, reply) !== "NoTestRan") return reply;
+  if (Verdict.failureOf(Verdict.ofTests, reply) !== "NoTestRan") {
+    return yield* attachCrashes(reply, open.bridge.app()?.path);
+  }
   Verdict.report(call, "NoTestRan");
   return Mcp.toolError(explainNoTest(Replies.testRun(contentOf(reply))));
 });

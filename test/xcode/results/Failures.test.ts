@@ -35,3 +35,28 @@ it("logs a tool's error without its arguments or its text", async () => {
   expect(time.log()).toContain("XcodeRead failed: the tool gave an error.");
   expect(time.log()).not.toContain("Private");
 });
+
+it("adds to a test that crashed the reason and the first frames", async () => {
+  const { call, project, programsRun } = await serveProject({ profile: "27.0" });
+  project.addTests({ failing: 1 });
+  await call("RunAllTests");
+  const before = programsRun.filter((name) => name === "xcrun").length;
+  await call("RunAllTests");
+  expect(programsRun.filter((name) => name === "xcrun")).toHaveLength(before);
+
+  const crash = (name: string) => `func test${name}() { preconditionFailure("No ${name}") }\n`;
+  project.write("WeatherTests/Crash.swift", crash("Cart") + crash("Store"));
+  const { results, counts } = (await call("RunAllTests")).structuredContent;
+  expect(counts.failed).toBe(3);
+  expect(results[1].errorMessages).toEqual([
+    "Test crashed with signal trap",
+    "EXC_BREAKPOINT SIGTRAP\nFatal error: No Store\n  at _assertionFailure\n  at testStore() (Crash.swift:2)",
+  ]);
+});
+
+it("leaves a crash as Xcode gave it when the bundle cannot be read", async () => {
+  const { call, project } = await serveProject({ profile: "27.0", resultBundle: "unreadable" });
+  project.write("WeatherTests/Crash.swift", 'func testCart() { preconditionFailure("No cart") }');
+  const [crashed] = (await call("RunAllTests")).structuredContent.results;
+  expect(crashed.errorMessages).toEqual(["Test crashed with signal trap"]);
+});

@@ -58,6 +58,12 @@ function generators({ below, chance, pick, several }) {
   };
 }
 
+function fit(tool: string, original: object) {
+  const members = Json.members(Json.encode(original));
+  const { isWhole, content } = Fitting.fit(Tools.find(tool).list, members, file);
+  return { isWhole, short: Json.decode(Json.fromMembers(content)) };
+}
+
 const itemsOf = ({ errors, buildLogEntries, results }) =>
   errors ?? results ?? buildLogEntries.flatMap((entry) => entry.emittedIssues);
 const levelOf = (item) => item.classification ?? item.severity ?? item.state;
@@ -71,21 +77,20 @@ it.each(["BuildProject", "GetBuildLog", "RunAllTests"])(
     let shortenedCount = 0;
     for (let seed = 1; seed <= 60; seed++) {
       const original = { ...generators(makeRandom(seed))[tool](), ...added };
-      const content = Json.members(Json.encode(original));
-      const whole = Json.decode(Fitting.ordered(Tools.find(tool).list, content));
-      expect(sorted(itemsOf(whole)), `seed ${seed}`).toEqual(sorted(itemsOf(original)));
-      if (JSON.stringify(whole).length <= 16_000) continue;
-
-      shortenedCount++;
-      const short = Json.decode(Fitting.shortened(Tools.find(tool).list, content, file));
+      const { isWhole, short } = fit(tool, original);
+      if (isWhole) {
+        expect(sorted(itemsOf(short)), `seed ${seed}`).toEqual(sorted(itemsOf(original)));
+      }
       expect(JSON.stringify(short).length, `seed ${seed}`).toBeLessThanOrEqual(16_000);
+      if (isWhole) continue;
+      shortenedCount++;
 
       const leading = ["buildResult", "summary", "counts", "totalFound", ...Object.keys(added)];
       const names = leading.filter((name) => name in original);
       expect(Object.entries(short).slice(0, names.length), `seed ${seed}`).toEqual(
         names.map((name) => [name, name === "note" ? short.note : original[name]]),
       );
-      expect(short.note).toMatch(new RegExp(`^${added.note} Shortened .* ${file}$`));
+      expect(short.note).toMatch(new RegExp(`^${added.note} .* ${file}$`));
 
       const errors = itemsOf(original).filter(isError);
       const shown = itemsOf(short).filter(isError);
@@ -105,8 +110,7 @@ it.each(["BuildProject", "GetBuildLog", "RunAllTests"])(
 
 it("counts characters and not bytes, and cuts none in half", () => {
   const errors = [{ message: `a${"🙂".repeat(20_000)}` }, { message: `${"🙂".repeat(20_000)}` }];
-  const content = Json.members(Json.encode({ errors }));
-  const short = Json.decode(Fitting.shortened(Tools.find("BuildProject").list, content, file));
+  const { short } = fit("BuildProject", { errors });
   expect(short.errors.map(({ message }) => message.isWellFormed())).toEqual([true, true]);
-  expect(short.errors[0].message).toHaveLength(2_000);
+  expect(short.errors[0].message).toHaveLength(4_000);
 });

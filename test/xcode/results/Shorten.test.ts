@@ -4,6 +4,8 @@ import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { minutes } from "../../stdio/support/time.ts";
 import { textOf } from "../../support/clients.ts";
+import { scratchFolder } from "../../support/simulator.ts";
+import { serveScriptedXcode } from "../scripted.ts";
 import { serveProject } from "./support.ts";
 
 /** Checks that both copies agree and fit. The client has checked the schema. */
@@ -41,24 +43,104 @@ it("folds a log's repeated warning, and puts its error first", async () => {
   const [error, repeated, ...others] = issuesOf(log);
   expect(error.message).toBe("No such module");
   expect(repeated).toMatchObject({ severity: "warning", repeats: 95 });
-  expect(repeated.places).toContain(join(project.folder, "Weather/Legacy95.swift:1"));
+  expect(repeated.places).toContain(join(project.folder, "Weather/Legacy1.swift:1"));
   expect(others.map(({ message }) => message)).toContain("Unused");
   expect(log).toMatchObject({ totalFound: wholeOf(log).totalFound, truncated: false });
   expect(issuesOf(wholeOf(log))).toHaveLength(95 + 1 + others.length);
 });
 
-it("keeps a test run's counts and failures, and leaves out passes", async () => {
-  const { call, project } = await serveProject();
-  const name = (number) => `test${"ThatTheForecastIsShown".repeat(3)}${number}()`;
-  const passing = Array.from({ length: 90 }, (_, number) => `func ${name(number)} {}\n`);
-  project.write("WeatherTests/Long.swift", passing.join(""));
-  project.addTests({ failing: 3 });
-  const run = shortContentOf(await call("RunAllTests"));
+it("groups 150 warnings that differ in the names they quote, the commonest first", async () => {
+  const { call, project } = await serveProject({ profile: "27.0" });
+  const kinds = [
+    (n) => `Variable 'value${n}' was never mutated; consider changing to 'let' constant`,
+    (n) => `Capture of 'model${n}' with non-Sendable type in a '@Sendable' closure`,
+    () => "'onChange(of:perform:)' was deprecated in iOS 17.0",
+  ];
+  for (let n = 100; n < 250; n++) {
+    const message = n < 104 ? `Oddity ${n}` : kinds[n % 3](n);
+    project.write(`Weather/View${n}.swift`, `#warning("${message}")`);
+  }
+  await call("BuildProject");
+  const result = await call("GetBuildLog", { severity: "warning" });
+  const issues = issuesOf(shortContentOf(result));
 
-  expect(Object.keys(run).slice(0, 4)).toEqual(["summary", "counts", "totalResults", "note"]);
-  expect(run).toMatchObject({ counts: wholeOf(run).counts, truncated: true });
-  expect(run.results[0]).toMatchObject({ state: "Failed", repeats: 3, places: { length: 3 } });
-  expect(run.note).toMatch(/Left out: \d+ of 9\d passed tests\./);
+  expect(textOf(result).length).toBeLessThanOrEqual(4_000);
+  expect(issues.map(({ repeats = 1 }) => repeats)).toEqual([32, 32, 32, 1, 1, 1, 1]);
+});
+
+describe("402 tests", () => {
+  const failure = (n) => `Suite${n}.swift:2: Expectation failed: ${"a long value ".repeat(40)}${n}`;
+
+  async function serveTests(failing = 0, policy = {}) {
+    const served = await serveProject({ profile: "27.0" }, policy);
+    for (let suite = 0; suite < 40; suite++) {
+      const tests = Array.from({ length: 10 }, (_, n) => {
+        const body = n === 0 && suite < failing ? `XCTFail("${failure(suite)}")` : "";
+        return `func testThatTheForecastIsShown${n}() { ${body} }`;
+      });
+      const lines = [`class Forecast${suite}Tests {`, ...tests];
+      served.project.write(`WeatherTests/Suite${suite}.swift`, lines.join("\n"));
+    }
+    return served;
+  }
+
+  it("that pass give their counts, and where the rest is", async () => {
+    const result = await (await serveTests()).call("RunAllTests");
+    const run = shortContentOf(result);
+    expect(textOf(result).length).toBeLessThanOrEqual(1_500);
+    expect(Object.keys(run).slice(0, 4)).toEqual(["summary", "counts", "totalResults", "note"]);
+    expect(run).toMatchObject({ counts: { passed: 402 }, truncated: true, results: [] });
+    expect(run.note).toMatch(/^Left out: the passed tests\./);
+    expect(wholeOf(run).results).toHaveLength(100);
+  });
+
+  it("of which 3 fail give each failure whole", async () => {
+    const result = await (await serveTests(3)).call("RunAllTests");
+    expect(textOf(result).length).toBeLessThanOrEqual(4_000);
+    const { results } = shortContentOf(result);
+    expect(results.map(({ errorMessages }) => errorMessages)).toEqual(
+      [0, 1, 2].map((n) => [failure(n)]),
+    );
+  });
+
+  it("are listed as every suite with its count, and a suite can be run", async () => {
+    const { call } = await serveTests();
+    const result = await call("GetTestList");
+    const { suites, counts, note } = shortContentOf(result);
+    expect(textOf(result).length).toBeLessThanOrEqual(4_000);
+    expect(Object.keys(suites.WeatherTests)).toHaveLength(41);
+    expect(suites.WeatherTests).toMatchObject({ Forecast9Tests: 10, WeatherTests: 2 });
+    expect([counts.total, note]).toEqual([402, expect.stringMatching(/counts the tests.*grep/)]);
+
+    const tests = [{ targetName: "WeatherTests", testIdentifier: "Forecast9Tests" }];
+    expect((await call("RunSomeTests", { tests })).structuredContent.counts.passed).toBe(10);
+  });
+
+  it("keep their names with fullResults", async () => {
+    const { call } = await serveTests(0, { fullResults: true });
+    expect((await call("GetTestList")).structuredContent.tests).toHaveLength(100);
+    expect((await call("RunAllTests")).structuredContent.results).toHaveLength(100);
+  });
+});
+
+it.each([
+  ["another layout", "A Suite/test0()\n".repeat(300)],
+  ["another workspace's tests", "TEST_TARGET: B\nTEST_IDENTIFIER: Other/test()\n".repeat(300)],
+])("counts only the listed tests when the file has %s", async (_title, text) => {
+  const fullTestListPath = join(scratchFolder(), "list.txt");
+  writeFileSync(fullTestListPath, text);
+  const tests = Array.from({ length: 100 }, (_, n) => ({
+    targetName: "A",
+    identifier: `Suite/test${n}()`,
+  }));
+  const GetTestList = () => ({ tests, totalTests: 300, fullTestListPath });
+  const { agent } = await serveScriptedXcode({ GetTestList });
+  expect(
+    (await agent.call("GetTestList", { tabIdentifier: "windowtab1" })).structuredContent,
+  ).toMatchObject({
+    suites: { A: { Suite: 100 } },
+    note: expect.stringContaining("only the first 100 tests"),
+  });
 });
 
 it("keeps every item of a result that fits, and writes no file", async () => {

@@ -43,6 +43,14 @@ describe.each(["logged", "unlogged"])("when a test run's build is %s", (testBuil
     expectPasses(await call("RunAllTests"));
   });
 
+  it.each(["26.6", "27.0"])("%s gives the compiler's errors", async (profile) => {
+    const { call, project } = await serve({ profile });
+    await call("BuildProject");
+    project.breakCode({ target: "WeatherTests", errors: 2 });
+    const file = join(project.folder, "WeatherTests/Broken.swift");
+    expectBuildError(await call("RunAllTests"), `${file}:2: error: Cannot find 'value2' in scope`);
+  });
+
   it("finds an error in the tests' own code, beside an old failure too", async () => {
     const { call, project } = await serve({ navigator: "with-test-failures", refreshFailures: 2 });
     project.addTests({ passing: 1, failing: 1 });
@@ -152,16 +160,29 @@ describe("when a step gives no answer", () => {
       },
     ],
     ["a reply is lost", { XcodeListNavigatorIssues: () => undefined }],
-    [
-      "an error has no file to check",
-      { XcodeListNavigatorIssues: answer({ issues: [{ message: "Undefined symbol" }] }) },
-    ],
   ])("gives the results as unconfirmed if %s", async (_title, changes) => {
     expectPasses(await runWith({}));
     expect((await runWith(changes)).structuredContent).toEqual({
       counts: { passed: 2 },
       note: expect.stringContaining("could not confirm"),
     });
+  });
+
+  it.each([
+    ["the linker's", { message: "Undefined symbol: _cart" }],
+    [
+      "one in a file that is not named like a test",
+      { message: "No 'cart'", path: "/A/Mocks.swift" },
+    ],
+  ])("takes an error in the navigator, such as %s, for a failed build", async (_title, issue) => {
+    const navigator = (vitality: string, content = issue.message) => ({
+      XcodeListNavigatorIssues: answer({ issues: [{ ...issue, vitality }] }),
+      XcodeGlob: answer({ matches: ["A/Mocks.swift"] }),
+      XcodeRefreshCodeIssuesInFile: answer({ content }),
+    });
+    expectBuildError(await runWith(navigator("fresh")), `error: ${issue.message}`);
+    expectPasses(await runWith(navigator("stale")));
+    if (issue.path) expectPasses(await runWith(navigator("fresh", "")));
   });
 
   it("goes by the first build if the log cannot be read", async () => {
