@@ -149,6 +149,16 @@ export const decode = (json: Json.Json): Message => fromEnvelope(Json.members(js
 
 export const result = (body: Json.Json): Reply => ({ _tag: "Result", result: body });
 
+const scanned = new WeakMap<Reply, Json.Members>();
+
+/** A result's members, and none for an error. Several steps read them, and one scan may cover megabytes. */
+export const membersOf = (reply: Reply): Json.Members => {
+  if (reply._tag === "Error") return Json.noMembers;
+  const members = scanned.get(reply) ?? Json.members(reply.result);
+  scanned.set(reply, members);
+  return members;
+};
+
 export const emptyResult = result(Json.encode({}));
 
 export const failure = (code: number, message: string, data?: Json.Json): Failure => ({

@@ -55,7 +55,7 @@ const structure = (text: string | undefined, outputSchema: Json.Json): Json.Json
 /** A tool that declares an output schema owes `structuredContent`. */
 const repairResult = (reply: JsonRpc.Reply, outputSchema: Json.Json | undefined) => {
   if (reply._tag === "Error" || !Json.isObject(outputSchema)) return reply;
-  const result = Json.members(reply.result);
+  const result = JsonRpc.membersOf(reply);
   const isStructured = (result.get("structuredContent") ?? "null") !== "null";
   if (isStructured || Json.isTrue(result.get("isError"))) return reply;
 

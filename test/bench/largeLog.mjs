@@ -21,7 +21,11 @@ function log({ pattern }) {
 }
 
 const windows = { message: "* tabIdentifier: windowtab1, workspacePath: /Weather.xcodeproj" };
-const tool = (name, properties) => ({ name, inputSchema: { type: "object", properties } });
+const tool = (name, properties) => ({
+  name,
+  inputSchema: { type: "object", properties },
+  outputSchema: { type: "object" },
+});
 
 const results = {
   initialize: ({ protocolVersion }) => ({

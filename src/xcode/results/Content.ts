@@ -21,7 +21,7 @@ const isError = ({ result }: Pick<Parts, "result">) => Json.isTrue(result.get("i
 const isText = (block: Json.Members) => block.get("type") === '"text"';
 
 const takeApart = (reply: JsonRpc.Reply): Parts => {
-  const result = reply._tag === "Error" ? Json.noMembers : Json.members(reply.result);
+  const result = JsonRpc.membersOf(reply);
   let found: ReadonlyArray<Json.Members> | undefined;
   const blocks = () => (found ??= Json.elements(result.get("content")).map(Json.members));
   if (isError({ result })) return { result, blocks, content: Json.noMembers };

@@ -46,11 +46,15 @@ export const messagesOf = ({ said }: Item): ReadonlyArray<string> =>
     (each) => Json.string(Json.at(each, "message") ?? each) ?? [],
   );
 
+/** An issue is flat, and quotes in a string are escaped, so a search finds a field in a fraction of a scan's time. */
+const severityField = /"(?:classification|severity)":\s*"([^"]*)"/;
+const plainMessage = /"message":\s*("[^"\\]*")/;
+
 const issue = (json: Json.Json, entry?: Json.Json): Item => {
-  const fields = Json.members(json);
-  const severity = Json.string(either(fields, "classification", "severity"))?.toLowerCase();
-  const kind = kinds.find((each) => (severity ?? "error").includes(each)) ?? "remark";
-  return { kind, json, said: fields.get("message"), entry };
+  const severity = severityField.exec(json)?.[1]?.toLowerCase() ?? "error";
+  const kind = kinds.find((each) => severity.includes(each)) ?? "remark";
+  const said = (plainMessage.exec(json)?.[1] as Json.Json | undefined) ?? Json.at(json, "message");
+  return { kind, json, said, entry };
 };
 
 type Visit = (item: Item) => void;
