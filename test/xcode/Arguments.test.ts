@@ -161,7 +161,7 @@ describe("a path on disk", () => {
     const other = simulator.addProject("other");
     project.write("nested/.git", "gitdir: elsewhere");
     project.write("nested/Weather/App.swift", "");
-    for (const folder of [other.folder, join(project.folder, "nested"), "/no/such"]) {
+    for (const folder of [other.folder, join(project.folder, "nested"), "/no/such", "~"]) {
       for (const name of ["Weather/App.swift", "Weather/New.swift"]) {
         const result = await call("XcodeWrite", { filePath: join(folder, name), content: "x" });
         expect(textOf(result)).toMatch(/^The call was not sent.*another project or worktree/);

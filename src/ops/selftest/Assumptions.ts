@@ -63,8 +63,10 @@ const buildError = "broken on purpose";
 const expectBuildError = (list: Items.List, { content, expect }: Answer) =>
   expect(
     Items.itemsIn(list, content).some(
-      ({ kind, message, place }) =>
-        kind === "error" && message?.includes(buildError) && place?.endsWith(`${sourceFile}:2`),
+      (issue) =>
+        issue.kind === "error" &&
+        issue.said?.includes(buildError) &&
+        Items.placeOf(issue)?.endsWith(`${sourceFile}:2`),
     ),
   );
 
@@ -140,7 +142,7 @@ export const assumptions: ReadonlyArray<Assumption> = [
     check: Effect.fnUntraced(function* (a) {
       const { content, expect } = yield* a.call("RunAllTests");
       const { passed, failed } = Replies.testRun(content).counts ?? {};
-      const messages = Items.itemsIn(Items.testResults, content).map(({ message }) => message);
+      const messages = Items.itemsIn(Items.testResults, content).flatMap(Items.messagesOf);
       yield* expect(passed === 1 && failed === 1 && messages.join().includes("failing on purpose"));
     }),
   },

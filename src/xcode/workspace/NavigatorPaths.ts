@@ -10,6 +10,8 @@ import * as Requests from "./Requests.ts";
 import type { Open } from "./Workspace.ts";
 
 const bundle = /\.(xcodeproj|xcworkspace)$/;
+/** A lone slash is the navigator's root. */
+const onDiskPath = /^(~|file:\/)?\/./;
 
 const isWithin = (path: string, folder: string) => `${path}/`.startsWith(`${folder}/`);
 
@@ -17,7 +19,11 @@ const isWithin = (path: string, folder: string) => `${path}/`.startsWith(`${fold
  * Xcode does not say where a file of its navigator lies. So this takes only a path that mirrors the
  * workspace's folder, with or without the project's name before it, as a file that Xcode lists there shows.
  */
-const navigatorPathOf = Effect.fnUntraced(function* (path: string, open: Open) {
+const navigatorPathOf = Effect.fnUntraced(function* (given: string, open: Open) {
+  if (!isAbsolute(given)) {
+    return yield* new WorkspaceError({ _tag: "PathOnDisk", path: given, alike: [] });
+  }
+  const path = resolve(given);
   const folder = bundle.test(open.path) ? dirname(open.path) : open.path;
   const prefixes = ["", `${basename(open.path).replace(bundle, "")}/`];
 
@@ -49,10 +55,10 @@ export const translate = Effect.fnUntraced(function* (call: ToolCall, open: Open
   let { params } = call;
   for (const [name, value] of args) {
     const path = /^path$|Path$/.test(name) ? Json.string(value) : undefined;
-    if (path === undefined || !isAbsolute(path) || path === "/" || bundle.test(path)) continue;
+    if (path === undefined || !onDiskPath.test(path) || bundle.test(path)) continue;
     const said = Json.at(definition, "inputSchema", "properties", name, "description") ?? "";
     if (/absolute|file ?system path/i.test(said) || !Requests.offers(open, Replies.glob)) continue;
-    args.set(name, Json.encode(yield* navigatorPathOf(resolve(path), open)));
+    args.set(name, Json.encode(yield* navigatorPathOf(path, open)));
     params = Json.assign(params, { arguments: Json.fromMembers(args) });
   }
   return { ...call, params };
