@@ -10,7 +10,7 @@ import { CallError } from "../contract/CallError.ts";
 import type { Upstream } from "../contract/Upstream.ts";
 
 export interface Turn {
-  /** Waits for the calls ahead, and keeps the turn until the scope closes. A call that has it already goes on. */
+  /** Waits for the calls ahead, and keeps the turn until the scope closes. A scope that has it already goes on. */
   readonly take: (call: Call) => Effect.Effect<void, CallError, Scope.Scope>;
   /** Open while no call has the turn. */
   readonly free: Latch.Latch;
@@ -21,29 +21,29 @@ const callsKeptInformed = 32;
 
 /** `ready` is the server's. When that is down, the queued calls wait for it together, not one after another. */
 export const make = (ready: Upstream["ready"]): Turn => {
-  /** Each call with the signal that its turn has come. The first one has the turn. */
-  const queue = new Map<Call, Deferred.Deferred<void>>();
+  /** Each call by its scope, with the signal that its turn has come. The first one has the turn. */
+  const queue = new Map<Scope.Scope, { call: Call; granted: Deferred.Deferred<void> }>();
   const free = Latch.makeUnsafe(true);
 
-  const join = (call: Call) => {
-    const [blocker] = queue.keys();
+  const join = (scope: Scope.Scope, call: Call) => {
+    const [ahead] = queue.values();
     const granted = Deferred.makeUnsafe<void>();
-    queue.set(call, granted);
+    queue.set(scope, { call, granted });
     free.closeUnsafe();
-    if (blocker === undefined) Deferred.doneUnsafe(granted, Effect.void);
-    else call.report?.({ _tag: "Waiting", blocker });
+    if (ahead === undefined) Deferred.doneUnsafe(granted, Effect.void);
+    else call.report?.({ _tag: "Waiting", blocker: ahead.call });
     return granted;
   };
 
-  const leave = (call: Call) => {
-    queue.delete(call);
-    const [first] = queue;
+  const leave = (scope: Scope.Scope) => {
+    queue.delete(scope);
+    const [first] = queue.values();
     if (first === undefined) return void free.openUnsafe();
-    const [next, granted] = first;
+    const { call: next, granted } = first;
     if (Deferred.isDoneUnsafe(granted)) return;
 
     let informed = 0;
-    for (const waiting of queue.keys()) {
+    for (const { call: waiting } of queue.values()) {
       if (informed++ > callsKeptInformed) break;
       waiting.report?.({ _tag: "Waiting", blocker: waiting === next ? undefined : next });
     }
@@ -51,11 +51,12 @@ export const make = (ready: Upstream["ready"]): Turn => {
   };
 
   const take = Effect.fnUntraced(function* (call: Call) {
+    const scope = yield* Effect.scope;
     const granted =
-      queue.get(call) ??
+      queue.get(scope)?.granted ??
       (yield* Effect.acquireRelease(
-        Effect.sync(() => join(call)),
-        () => Effect.sync(() => leave(call)),
+        Effect.sync(() => join(scope, call)),
+        () => Effect.sync(() => leave(scope)),
       ));
     while (!Deferred.isDoneUnsafe(granted)) {
       yield* ready;
@@ -118,7 +119,7 @@ export const serial = Effect.fnUntraced(function* (next: Upstream) {
   return {
     ...next,
     request: (call) =>
-      // A list causes no question, and clients soon give up on one.
+      // Clients soon give up on a list, and a server asks them nothing while it makes one.
       Ref.getUnsafe(policy).serial && call.caller && call.method !== "tools/list"
         ? inTurn(call)
         : next.request(call),

@@ -91,7 +91,7 @@ export const selection = fields({
   activeDestinationDisplayTitle: text,
   activeTestPlanName: text,
   activeTestPlanPath: text,
-  schemes: listOf({ isActive: maybe(flag), disambiguatedName: maybe(text) }),
+  schemes: listOf({ name: maybe(text), isActive: maybe(flag), disambiguatedName: maybe(text) }),
   testPlans: listOf({ isActive: maybe(flag), path: maybe(text) }),
 });
 

@@ -47,3 +47,7 @@ export function addWorktree(main: string, folder: string, lockReason?: string) {
   });
   return writeAll(folder, { ".git": `gitdir: ${main}/.git/worktrees/${name}\n` });
 }
+
+/** The same files, one folder down. */
+export const under = (folder: string, files: Record<string, string>) =>
+  Object.fromEntries(Object.entries(files).map(([path, text]) => [join(folder, path), text]));

@@ -268,3 +268,118 @@ it.each([
   expect(await agent.toolNames()).toEqual(names);
   for (const name of names) expect(textOf(await agent.call(name))).toMatch(/not running/);
 });
+
+async function hasEnded(time, { outcome }, wait: number) {
+  let ended = false;
+  outcome.then(() => (ended = true));
+  await time.advance(wait);
+  return ended;
+}
+
+describe("a turn", () => {
+  it.each(["XcodeListRunDestinations", "GetTestList"])(
+    "%s, retried after the window is reopened, does not wait for itself",
+    async (tool) => {
+      const { a, b, time, xcode, login } = await serveSharedWorktree(
+        {},
+        { policy: { callTimeoutSeconds: 30 } },
+      );
+      await a.call("XcodeSwitchScheme", { schemeName: "Watch" });
+      a.start("BuildProject");
+      await time.advance(1 * seconds);
+      b.start(tool);
+      await time.advance(1 * seconds);
+      xcode.closeWindow(login.path);
+      xcode.openWindow(login.path);
+      await time.advance(15 * seconds);
+      const build = a.start("BuildProject");
+      expect(await hasEnded(time, build, 1 * minutes)).toBe(true);
+    },
+  );
+
+  it.each(["XcodeListRunDestinations", "XcodeRefreshCodeIssuesInFile"])(
+    "%s is answered when mcpbridge dies while it is queued",
+    async (tool) => {
+      const { a, b, time, bridges } = await serveSharedWorktree(
+        {},
+        { policy: { callTimeoutSeconds: 30 } },
+      );
+      await a.call("XcodeSwitchScheme", { schemeName: "Watch" });
+      a.start("BuildProject");
+      await time.advance(1 * seconds);
+      const list = b.start(tool, tool.includes("File") ? { filePath: "Shop/ShopApp.swift" } : {});
+      await time.advance(1 * seconds);
+      bridges[0].child.kill("SIGKILL");
+      expect(await hasEnded(time, list, 2 * minutes)).toBe(true);
+    },
+  );
+
+  it.each(["BuildProject", "RunAllTests", "RenderPreview"])(
+    "lasts while %s outlives --call-timeout",
+    async (tool) => {
+      const { a, b, time, simulator } = await serveSharedWorktree(
+        { buildMs: 45 * seconds },
+        { policy: { callTimeoutSeconds: 30 } },
+      );
+      a.start(tool, tool === "RenderPreview" ? { sourceFilePath: "Shop/ContentView.swift" } : {});
+      await time.advance(1 * seconds);
+      await b.call("XcodeSwitchScheme", { schemeName: "Watch" });
+      expect(
+        simulator.calls("XcodeSwitchScheme")[0].at - simulator.calls(tool)[0].at,
+      ).toBeGreaterThanOrEqual(45 * seconds);
+    },
+  );
+});
+
+describe("a headless copy", () => {
+  it("is not closed under a build that outlived mcpbridge", async () => {
+    const { time, simulator, agentIn, cart, bridges } = await serveWorktrees(
+      { buildMs: 60 * seconds },
+      { windows: ["login"], list: "server" },
+    );
+    const agent = await agentIn(cart.folder);
+    agent.start("BuildProject");
+    await time.advance(5 * seconds);
+    bridges.at(-1).child.kill("SIGKILL");
+    await time.advance(2 * seconds);
+    await agent.client.close();
+    await time.advance(20 * seconds);
+    expect(simulator.calls("XcodeCloseWorkspace")).toEqual([]);
+  });
+
+  it("is closed when its agent does not come back after a restart", async () => {
+    const { time, simulator, agentIn, cart, service, serve } = await serveWorktrees(
+      {},
+      { windows: ["login"], list: "server" },
+    );
+    await (await agentIn(cart.folder)).call("XcodeGlob");
+    await service.stop();
+    await (await serve({ home: service.home })).until("ready");
+    await time.advance(20 * minutes);
+    expect(simulator.workspaces().map(({ path }) => path)).not.toContain(cart.path);
+  });
+});
+
+describe("the user's selection", () => {
+  it("returns after the service is restarted during an agent's build", async () => {
+    const { a, time, service, serve, simulator, login } = await serveSharedWorktree();
+    await a.call("XcodeSwitchScheme", { schemeName: "Watch" });
+    a.start("BuildProject");
+    await time.advance(1 * seconds);
+    await service.stop();
+    await (await serve({ home: service.home })).until("ready");
+    await time.advance(5 * minutes);
+    expect(simulator.workspaces().find(({ path }) => path === login.path).scheme).toBe("Shop");
+  });
+
+  it("returns when mcpbridge dies during the return", async () => {
+    const { a, time, simulator, login, bridges } = await serveSharedWorktree();
+    await a.call("XcodeSwitchScheme", { schemeName: "Watch" });
+    const { child } = bridges[0];
+    child.stdin.prependListener("data", (lines) => {
+      if (String(lines).includes("XcodeListRunDestinations")) child.kill("SIGKILL");
+    });
+    await time.advance(5 * minutes);
+    expect(simulator.workspaces().find(({ path }) => path === login.path).scheme).toBe("Shop");
+  });
+});

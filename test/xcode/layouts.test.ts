@@ -11,6 +11,7 @@ import {
   repository,
   swiftPackage,
   tuistProject,
+  under,
   workspace,
   writeAll,
 } from "../support/layout.ts";
@@ -208,6 +209,113 @@ it("retries a folder that cannot be read, and then says so", async () => {
   expect(await from(".")).toMatch(/cannot read ROOT.*EPERM/);
 });
 
+it("takes no unreadable folder for an empty one", async () => {
+  const { root, from } = checkout({ ...app, ...project("Sample/Sample.xcodeproj") });
+  const { readdir } = fs;
+  vi.spyOn(fs, "readdir").mockImplementation((path, options) =>
+    path === join(root, "App")
+      ? Promise.reject(Object.assign(new Error("denied"), { code: "EPERM" }))
+      : readdir(path, options),
+  );
+  expect(await from(".")).toMatch(/^ROOT has folders that cannot be read/);
+});
+
+const withPods = (folder: string, name: string) => ({
+  ...project(`${folder}/${name}.xcodeproj`, { groups: [name] }),
+  ...workspace(`${folder}/${name}.xcworkspace`, [`${name}.xcodeproj`, "Pods/Pods.xcodeproj"]),
+  [`${folder}/Podfile`]: "",
+});
+const expo = { "app.json": "{}", "package.json": '{"dependencies":{"expo":"1"}}' };
+
+it.each([
+  ["React Native", "ios", "Shop", "src"],
+  ["Flutter", "ios", "Runner", "lib"],
+  ["Capacitor", "ios/App", "App", "src"],
+  ["Kotlin Multiplatform", "iosApp", "iosApp", "shared/src"],
+])("finds the workspace of a %s app from any of its folders", async (_, folder, name, code) => {
+  const { from } = checkout({
+    ...withPods(folder, name),
+    ...project(`${folder}/Pods/Pods.xcodeproj`),
+  });
+  for (const each of [".", code, folder]) {
+    expect(await from(each)).toBe(`${folder}/${name}.xcworkspace`);
+  }
+});
+
+it.each([
+  ["a committed workspace has no Pods", withPods("ios", "A"), ".", "pod install"],
+  [
+    "the project's file names what Expo generates",
+    { ...expo, ".xcode-mcp-bridge.json": '{"workspace":"ios/Shop.xcworkspace"}' },
+    ".",
+    "expo prebuild",
+  ],
+  [
+    "Tuist has a Workspace.swift above the project",
+    { "Workspace.swift": "import ProjectDescription", ...tuistProject("Projects/App") },
+    "Projects/App/Sources",
+    "in ROOT has",
+  ],
+])("says what to generate, and where, when %s", async (_, files, folder, advice) => {
+  expect(await checkout(files).from(folder)).toContain(advice);
+});
+
+it.each([
+  ["cli", 'dependencies: [.package(url: "https://example.com/SwiftLintPlugins")]'],
+  ["Tools", 'products: [.executable(name: "gen", targets: ["Kit"])]'],
+  ["Scripts", 'products: [.executable(name: "gen", targets: ["Kit"])]'],
+])("takes the executable in %s for a package of its own", async (folder, fields) => {
+  const manifest = swiftPackage(folder, `${fields}, targets: [.executableTarget(name: "Kit")]`);
+  expect(await checkout({ ...app, ...manifest }).from(`${folder}/Sources/Kit`)).toBe(folder);
+});
+
+it("sees no tie between a project and the workspace beside it", async () => {
+  const { from } = checkout({
+    ...project("Projects/App/App.xcodeproj", { groups: ["Sources"] }),
+    ...workspace("Projects/App/App.xcworkspace", ["App.xcodeproj"]),
+    ...workspace("Shop.xcworkspace", ["Projects/App/App.xcodeproj"]),
+  });
+  expect(await from("Projects/App/Sources")).toMatch(/^[\w/]+\.xcworkspace$/);
+});
+
+it("gives a linked local package to the open app", async () => {
+  const { root, from } = checkout({
+    ...project("App/Shop.xcodeproj", { packages: ["Kit"] }),
+    ...swiftPackage("libs/Kit"),
+  });
+  symlinkSync("../libs/Kit", join(root, "App/Kit"));
+  expect(await from("libs/Kit", "App/Shop.xcodeproj")).toBe("App/Shop.xcodeproj");
+});
+
+it("follows no linked ios folder into another checkout", async () => {
+  const { root, from } = checkout(expo);
+  symlinkSync(join(checkout(project("ios/A.xcodeproj")).root, "ios"), join(root, "ios"));
+  expect(await from(".")).toContain("expo prebuild");
+});
+
+it("takes the open clone below a folder of clones", async () => {
+  const clones = writeAll(scratchFolder(), under("ios", { ...repository, ...app }));
+  const path = join(clones, "ios/App/Shop.xcodeproj");
+  const open = windowsOn(["/Other.xcodeproj", path]);
+  expect(await outcomeOf(Finding.forFolders([clones], open))).toBe(path);
+});
+
+it("keeps to a submodule in its own worktree of a bare repository", async () => {
+  const top = writeAll(scratchFolder(), {
+    ".git": "gitdir: ./.bare\n",
+    ".bare/HEAD": "",
+    "fix/.git": "gitdir: ../.bare/worktrees/fix\n",
+    "fix/App/.git": "gitdir: ../../.bare/worktrees/fix/modules/App\n",
+    "main/.git": "gitdir: ../.bare/worktrees/main\n",
+    ...under("fix", app),
+    ...under("main", app),
+  });
+  const open = windowsOn([join(top, "main/App/Shop.xcodeproj")]);
+  expect(await outcomeOf(Finding.forFolders([join(top, "fix")], open))).toBe(
+    join(top, "fix/App/Shop.xcodeproj"),
+  );
+});
+
 describe(".xcode-mcp-bridge.json", () => {
   const twoApps = { ...app, ...project("Watch/Watch.xcodeproj") };
   const withFile = (text: string) => checkout({ ...twoApps, ".xcode-mcp-bridge.json": text });
@@ -220,6 +328,15 @@ describe(".xcode-mcp-bridge.json", () => {
       "Watch/Watch.xcodeproj",
       "App/Shop.xcodeproj",
     ]);
+  });
+
+  it("can choose a library's example over the library", async () => {
+    const { from } = checkout({
+      ...swiftPackage("."),
+      ...project("Example/Demo.xcodeproj", { packages: [".."] }),
+      ".xcode-mcp-bridge.json": '{"workspace":"Example/Demo.xcodeproj"}',
+    });
+    expect(await from(".")).toBe("Example/Demo.xcodeproj");
   });
 
   it.each([

@@ -1,12 +1,19 @@
 /** Agents in worktrees, subagents and scripts: where their calls go, and what the workspace starts from. */
 import * as Effect from "effect/Effect";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { minutes, seconds } from "../stdio/support/time.ts";
 import { textOf } from "../support/clients.ts";
-import { addWorktree, writeAll } from "../support/layout.ts";
-import { originOf } from "../support/simulator.ts";
+import {
+  addWorktree,
+  project,
+  repository,
+  swiftPackage,
+  under,
+  writeAll,
+} from "../support/layout.ts";
+import { originOf, scratchFolder } from "../support/simulator.ts";
 import { serveSharedWorktree, serveWorktrees, toolLists } from "./worktrees.ts";
 
 const write = { filePath: "Shop/Note.swift", content: "// mine" };
@@ -17,9 +24,10 @@ async function serveRepository(list?: string) {
   const served = await serveWorktrees({}, { windows: [], list });
   const main = served.simulator.addProject("shop");
   served.xcode.openWindow(main.path);
-  const worktree = (folder: string, lockReason?: string) =>
+  const worktree = (folder: string, lockReason?: string, options = {}) =>
     served.simulator.addProject(addWorktree(main.folder, join(main.folder, folder), lockReason), {
       git: "none",
+      ...options,
     });
   return { ...served, main, worktree, parent: await served.agentIn(main.folder) };
 }
@@ -203,5 +211,65 @@ describe("a command's switch", () => {
     const refusal = await service.curl(undefined, tool, { ...args, tabIdentifier: login.path });
     expect(textOf(refusal)).toMatch(/not sent.*which process/);
     expect(simulator.calls(tool)).toEqual([]);
+  });
+});
+
+describe("the user's checkout", () => {
+  it.each([
+    [
+      "a folder of clones",
+      ".",
+      {
+        ...under("ios", { ...repository, ...project("App.xcodeproj") }),
+        ...under("api", repository),
+      },
+    ],
+    ["src/ of an app without git", "src", { ...project("ios/App.xcodeproj"), "src/App.tsx": "" }],
+  ])("is not written from %s", async (_, folder, files) => {
+    const { agentIn, main } = await serveRepository();
+    const agent = await agentIn(join(writeAll(scratchFolder(), files), folder));
+    await agent.call("XcodeWrite", write);
+    expect(existsSync(join(main.folder, write.filePath))).toBe(false);
+  });
+
+  it("is not written for a removed worktree with a dot in its name", async () => {
+    const { agentIn, main, worktree } = await serveRepository();
+    worktree(".worktrees/other");
+    const { folder } = worktree(".worktrees/release-2.x");
+    const agent = await agentIn(folder);
+    rmSync(folder, { recursive: true });
+    await agent.call("XcodeWrite", { ...write, tabIdentifier: folder });
+    expect(existsSync(join(main.folder, write.filePath))).toBe(false);
+  });
+});
+
+describe("the first selection", () => {
+  it("of a worktree that the agent opens with XcodeOpenWorkspace is the user's", async () => {
+    const { xcode, agentIn, main, worktree } = await serveRepository("server");
+    xcode.select(main.path, { scheme: "Widget" });
+    const { folder, path } = worktree("../fix");
+    writeAll(folder, { ".xcode-mcp-bridge.json": '{"scheme":"Widget"}' });
+    const agent = await agentIn(folder);
+    await agent.call("XcodeOpenWorkspace", { path });
+    expect(originOf(await agent.call("BuildProject")).scheme).toBe("Widget");
+  });
+
+  it("passes over a scheme that the worktree lacks", async () => {
+    const { xcode, agentIn, main, worktree } = await serveRepository();
+    xcode.select(main.path, { scheme: "Widget" });
+    const { folder } = worktree("../fix", undefined, {
+      schemes: [{ name: "Shop", platform: "iOS", testPlans: [] }],
+    });
+    expect((await builtWith(await agentIn(folder))).scheme).toBe("Shop");
+  });
+
+  it("passes over the file's scheme in a package that lacks it", async () => {
+    const { agentIn, main } = await serveRepository();
+    writeAll(main.folder, {
+      ".xcode-mcp-bridge.json": '{"scheme":"Shop"}',
+      ...swiftPackage("Server"),
+    });
+    const folder = join(main.folder, "Server");
+    expect((await builtWith(await agentIn(folder))).workspace).toBe(folder);
   });
 });

@@ -11,6 +11,7 @@ export const isBundle = (path: string): boolean => /\.(xcworkspace|xcodeproj)$/.
 /** A Swift package's path is its folder already. */
 export const folderOf = (path: string): string => (isBundle(path) ? dirname(path) : path);
 
+const podInstall = "`pod install`";
 const maxFileBytes = 64 * 1024 * 1024;
 const maxReferences = 1_000;
 const keptFiles = 1_000;
@@ -53,11 +54,16 @@ export const at = Effect.fnUntraced(function* (path: string) {
   const references = new Set(own.references);
   const parts = [own];
   const folders = new Set([folderOf(path)]);
+  let needs: string | undefined;
   for (const reference of references) {
     // What lies outside the checkout may be out of reach, and decides nothing here.
     const part = yield* Effect.orElseSucceed(read(reference), () => undefined);
     folders.add(folderOf(reference));
+    if (part === undefined && reference.endsWith("/Pods/Pods.xcodeproj")) needs = podInstall;
     if (part === undefined) continue;
+    // A package may be referred to through a link.
+    const real = yield* Effect.orElseSucceed(Disk.realPath(reference), () => undefined);
+    if (real !== undefined) references.add(real);
     parts.push(part);
     if (references.size < maxReferences) part.references.forEach((more) => references.add(more));
   }
@@ -68,6 +74,7 @@ export const at = Effect.fnUntraced(function* (path: string) {
     folder: folderOf(path),
     isPackage: !isBundle(path),
     isTooling: own.isTooling,
+    needs,
     references,
     folders,
     sources: parts.flatMap(({ sources }) => (sources ? [sources] : [])),
@@ -111,13 +118,15 @@ export const inFolder: (folder: string) => Effect.Effect<ReadonlyArray<Candidate
   Effect.fnUntraced(function* (folder) {
     // A link could lead to another checkout's project.
     const names = ((yield* Disk.entries(folder)) ?? [])
-      .filter((entry) => !(entry.isSymbolicLink() && isBundle(entry.name)))
+      .filter(
+        (entry) => !(entry.isSymbolicLink() && (isBundle(entry.name) || entry.name === "ios")),
+      )
       .map(({ name }) => name);
     const bundles = names.filter(isBundle).map((name) => join(folder, name));
     const paths = names.includes("Package.swift") ? [...bundles, folder] : bundles;
     const found = (yield* Effect.forEach(paths, at)).filter((each) => each !== undefined);
 
-    const pods = names.includes("Podfile") ? "`pod install`" : undefined;
+    const pods = names.includes("Podfile") ? podInstall : undefined;
     if (found.some(({ isPackage }) => !isPackage)) {
       return found.map((each) =>
         each.path.endsWith(".xcodeproj") ? { ...each, needs: pods } : each,
@@ -126,7 +135,8 @@ export const inFolder: (folder: string) => Effect.Effect<ReadonlyArray<Candidate
 
     const generator = yield* generatorIn(folder, names);
     // Expo generates its project one folder down.
-    const generated = generator?.beside ? yield* inFolder(join(folder, "ios")) : [];
+    const generated =
+      generator?.beside && names.includes("ios") ? yield* inFolder(join(folder, "ios")) : [];
     if (generated.length > 0) return [...found, ...generated];
     if (generator === undefined && (bundles.length === 0 || found.length > 0)) return found;
 

@@ -59,123 +59,164 @@ const includes = (outer: Candidate, { path, isPackage }: Candidate) =>
 const hasPods = ({ references }: Candidate) =>
   [...references].some((path) => path.endsWith("/Pods/Pods.xcodeproj"));
 
+const isOpen = ({ open }: Facts, { path }: Candidate) => open.some((each) => each.path === path);
+
+/** The apps that have this project as a member. */
+const around = ({ candidates }: Facts, project: Candidate) =>
+  project.isPackage ? [] : candidates.filter((app) => !app.isPackage && includes(app, project));
+
+/** A project does not link without the workspace that CocoaPods has put around it. */
+const withPods = (facts: Facts, candidate: Candidate) => {
+  const workspaces = around(facts, candidate).filter(hasPods);
+  return workspaces.length > 0 ? workspaces : [candidate];
+};
+
+/** A project that is not open stands for its workspace, if that leaves no doubt which. */
+const outermost = (facts: Facts, candidate: Candidate) => {
+  const workspaces = prefer(around(facts, candidate), ({ folder }) => folder === candidate.folder);
+  return workspaces.length === 1 && !isOpen(facts, candidate)
+    ? workspaces
+    : withPods(facts, candidate);
+};
+
+/** Those that are open. If some have a window, which the user can see, only those. */
+const openAmong = (facts: Facts, choices: Candidates) => {
+  const open = choices
+    .flatMap((each) => withPods(facts, each))
+    .filter((each) => isOpen(facts, each));
+  return prefer(open, ({ path }) => facts.open.some((each) => each.path === path && each.isWindow));
+};
+
+const refuse = (reason: Reason): Choice => ({ _tag: "Refused", reason });
+
+/** Takes the one choice, unless it is a tie or has yet to be generated. */
+const settle = (facts: Facts, choices: Candidates, why: string): Choice => {
+  const distinct = [...new Set(choices)];
+  const settled = prefer(distinct, ({ path }) => path === facts.configured);
+  const [only, another] = settled;
+  if (only === undefined) return { _tag: "None" };
+  if (another !== undefined) {
+    const projects = settled.map(({ path }) => path).sort();
+    return refuse({ _tag: "SeveralProjects", folder: facts.levels[0] ?? "", projects });
+  }
+
+  const { path, needs, isMissing } = only;
+  if (needs !== undefined && (isMissing || !(isOpen(facts, only) || path === facts.named))) {
+    // Tuist generates all the projects of a workspace from its folder.
+    const outer = facts.candidates.findLast(
+      (each) => each.isMissing && each.needs === needs && isInside(only.folder, each.folder),
+    );
+    return refuse({ _tag: "NotGenerated", folder: (outer ?? only).folder, command: needs });
+  }
+  return {
+    _tag: "Chosen",
+    path,
+    why: distinct.length > 1 ? ".xcode-mcp-bridge.json names it" : why,
+  };
+};
+
+/** The project that the call names, unless that is a member of one that is open. */
+const chooseNamed = (facts: Facts, named: string) => {
+  const { candidates, levels } = facts;
+  const own = candidates.filter(({ path, folder, isMissing }) =>
+    isMissing ? folder === levels[0] : path === named,
+  );
+  const holders = own.some((each) => isOpen(facts, each))
+    ? own
+    : openAmong(
+        facts,
+        candidates.filter(({ references }) => references.has(named)),
+      );
+  return settle(
+    facts,
+    holders.length > 0 ? holders : own.flatMap((each) => withPods(facts, each)),
+    "the call names it",
+  );
+};
+
+/** The nearest level that some candidate holds, and all that hold it. */
+const nearestHolders = (facts: Facts) => {
+  for (const level of facts.levels) {
+    const hasSource = ({ sources }: Candidate) => sources.some((each) => each.has(level));
+    const usable = facts.candidates.filter(
+      (each) => !each.isTooling || isOpen(facts, each) || hasSource(each),
+    );
+    const direct = usable.filter((each) => each.folders.has(level) || hasSource(each));
+    const all = usable.filter((each) =>
+      direct.some((inner) => inner === each || includes(each, inner)),
+    );
+    if (all.length === 0) continue;
+
+    // Those in whose own folder the agent is come before those that only refer to its code.
+    const ownLevel = facts.levels.find((each) => all.some(({ folder }) => folder === each));
+    const enclosing = prefer(all, ({ folder }) => folder === ownLevel);
+    const open = prefer(openAmong(facts, all), (each) => enclosing.includes(each));
+    return { level, enclosing, open, isSource: all.some(hasSource) };
+  }
+  return undefined;
+};
+
+/** An app inside a package that it uses is an example of that package. */
+const isExample = ({ candidates, configured }: Facts, app: Candidate) =>
+  app.path !== configured &&
+  candidates.some(
+    (each) => each.isPackage && isInside(app.folder, each.path) && includes(app, each),
+  );
+
+/** Undefined when there is no app below the folder. `packages` are the folder's own, which such an app ties with. */
+const chooseBelow = (facts: Facts, folder: string, packages: Candidates): Choice | undefined => {
+  const apps = facts.candidates.filter((each) => !each.isPackage && isInside(each.folder, folder));
+  const below = apps.filter((app) => packages.length === 0 || !isExample(facts, app));
+  const open = openAmong(facts, below);
+  if (open.length > 0) return settle(facts, open, "it is the only app here that is open");
+  if (!facts.searched.has(folder)) return { _tag: "Search", folder };
+  if (!facts.searched.get(folder) && below.every(({ path }) => path !== facts.configured)) {
+    return refuse({ _tag: "SearchIncomplete", folder });
+  }
+  if (below.length === 0) return undefined;
+  const choices = prefer(below, (app) => !isExample(facts, app)).flatMap((app) =>
+    outermost(facts, app),
+  );
+  return settle(facts, [...choices, ...packages], "it is the only app here");
+};
+
+/** For a folder that is in no checkout and no project. */
+const chooseOutside = (facts: Facts): Choice => {
+  const { candidates, searched, levels } = facts;
+  const [folder = ""] = levels;
+  const open = openAmong(facts, candidates);
+  if (open.length > 0) return settle(facts, open, "it is the only one here that is open");
+  if (!searched.has(folder)) return { _tag: "Search", folder };
+  if (candidates.length === 0 && searched.get(folder)) return { _tag: "None" };
+  const paths = candidates.flatMap((each) => outermost(facts, each)).map(({ path }) => path);
+  return refuse({ _tag: "NoCheckout", folder, projects: [...new Set(paths)].sort() });
+};
+
 export const choose = (facts: Facts): Choice => {
-  const { levels, candidates, searched, named, configured } = facts;
-  const [start = ""] = levels;
-  const isOpen = ({ path }: Candidate) => facts.open.some((open) => open.path === path);
-  const hasWindow = ({ path }: Candidate) =>
-    facts.open.some((open) => open.path === path && open.isWindow);
-  const apps = candidates.filter(({ isPackage }) => !isPackage);
+  if (facts.named !== undefined) return chooseNamed(facts, facts.named);
+  const held = nearestHolders(facts);
 
-  /** A project does not link without the workspace that CocoaPods has put around it. */
-  const withPods = (candidate: Candidate) => {
-    const around = apps.filter(
-      (app) => !candidate.isPackage && includes(app, candidate) && hasPods(app),
-    );
-    return around.length > 0 ? around : [candidate];
-  };
-
-  const outermost = (candidate: Candidate) => {
-    const around = apps.filter((app) => !candidate.isPackage && includes(app, candidate));
-    return around.length === 1 && !isOpen(candidate) ? around : withPods(candidate);
-  };
-
-  const refuseOrTake = (choices: Candidates, why: string): Choice => {
-    const distinct = [...new Set(choices)];
-    const settled = prefer(distinct, ({ path }) => path === configured);
-    const [only, another] = settled;
-    if (only === undefined) return { _tag: "None" };
-    if (another !== undefined) {
-      const projects = settled.map(({ path }) => path).sort();
-      return { _tag: "Refused", reason: { _tag: "SeveralProjects", folder: start, projects } };
-    }
-    const { path, folder, needs } = only;
-    if (needs !== undefined && (only.isMissing || !(isOpen(only) || path === named))) {
-      return { _tag: "Refused", reason: { _tag: "NotGenerated", folder, command: needs } };
-    }
-    const isSettled = distinct.length > 1;
-    return { _tag: "Chosen", path, why: isSettled ? ".xcode-mcp-bridge.json names it" : why };
-  };
-
-  /** What is open comes first, and of that what the user can see. */
-  const openAmong = (choices: Candidates) =>
-    prefer(choices.flatMap(withPods).filter(isOpen), hasWindow);
-
-  if (named !== undefined) {
-    const own = candidates.filter(({ path, folder, isMissing }) =>
-      isMissing ? isInside(named, folder) && folder === start : path === named,
-    );
-    const open = own.some(isOpen)
-      ? own
-      : openAmong(apps.filter(({ references }) => references.has(named)));
-    return refuseOrTake(open.length > 0 ? open : own.flatMap(withPods), "the call names it");
+  // In `apps/watch`, the app in `apps/watch/ios` comes before the one at the root. That does not hold within an app's own code.
+  for (const level of facts.isCheckout && !held?.isSource ? facts.levels : []) {
+    const own = level === held?.level ? held : undefined;
+    if (own && (own.open.length > 0 || own.enclosing.some(({ isPackage }) => !isPackage))) break;
+    const below = chooseBelow(facts, level, own?.enclosing ?? []);
+    if (below !== undefined) return below;
+    if (own) break;
   }
 
-  const usable = candidates.filter((each) => !each.isTooling || isOpen(each));
-  const hasSource = (candidate: Candidate, level: string) =>
-    candidate.sources.some((each) => each.has(level));
-  const holdersAt = (level: string) => {
-    const direct = usable.filter((each) => each.folders.has(level) || hasSource(each, level));
-    return usable.filter((each) => direct.some((inner) => inner === each || includes(each, inner)));
-  };
-
-  const nearest = levels.find((level) => holdersAt(level).length > 0);
-  const holders = nearest === undefined ? [] : holdersAt(nearest);
-  /** Those in whose own folder the agent is, as against those that only refer to its code. */
-  const innermost = (all: Candidates) => {
-    const level = levels.find((each) => all.some(({ folder }) => folder === each));
-    return prefer(all, ({ folder }) => folder === level);
-  };
-  const enclosing = innermost(holders);
-  const open = prefer(openAmong(holders), (each) => enclosing.includes(each));
-  const isInSources = nearest !== undefined && holders.some((each) => hasSource(each, nearest));
-
-  /** An app inside a package that it uses is an example of that package. */
-  const isExample = (app: Candidate) =>
-    candidates.some(
-      (each) => each.isPackage && isInside(app.folder, each.path) && includes(app, each),
-    );
-
-  // Between the folder and the nearest thing that holds it, an app further down is nearer.
-  for (const level of facts.isCheckout && !isInSources ? levels : []) {
-    const isHeld = level === nearest;
-    if (isHeld && (open.length > 0 || enclosing.some(({ isPackage }) => !isPackage))) break;
-
-    const below = apps.filter((app) => isInside(app.folder, level) && !(isHeld && isExample(app)));
-    const openBelow = openAmong(below);
-    if (openBelow.length > 0) {
-      return refuseOrTake(openBelow, "it is the only app here that is open");
-    }
-    if (!searched.has(level)) return { _tag: "Search", folder: level };
-    if (below.length > 0) {
-      const others = prefer(below, (app) => !isExample(app)).flatMap(outermost);
-      return refuseOrTake([...others, ...(isHeld ? enclosing : [])], "it is the only app here");
-    }
-    if (isHeld) break;
-    if (!searched.get(level)) {
-      return { _tag: "Refused", reason: { _tag: "SearchIncomplete", folder: level } };
-    }
+  if (held === undefined) {
+    const packages = prefer(facts.candidates, ({ isTooling }) => !isTooling);
+    return facts.isCheckout
+      ? settle(facts, packages, "it is the only package here")
+      : chooseOutside(facts);
   }
-
-  if (open.length > 0) return refuseOrTake(open, "it is open, and holds this folder");
-  if (holders.length > 0) {
-    // Of several in one folder, an app comes before a package.
-    const preferred = prefer(enclosing, ({ isPackage }) => !isPackage);
-    return refuseOrTake(preferred.flatMap(outermost), "it is the nearest that holds this folder");
-  }
-  if (facts.isCheckout) {
-    return refuseOrTake(
-      prefer(candidates, ({ isTooling }) => !isTooling),
-      "it is the only package here",
-    );
-  }
-
-  if (!searched.has(start)) return { _tag: "Search", folder: start };
-  const openBelow = openAmong(candidates);
-  if (openBelow.length > 0) {
-    return refuseOrTake(openBelow, "it is the only one below this folder that is open");
-  }
-  if (candidates.length === 0 && searched.get(start)) return { _tag: "None" };
-  const projects = [...new Set(candidates.flatMap(outermost).map(({ path }) => path))].sort();
-  return { _tag: "Refused", reason: { _tag: "NoCheckout", folder: start, projects } };
+  if (held.open.length > 0) return settle(facts, held.open, "it is open, and holds this folder");
+  // Of several in one folder, an app comes before a package.
+  const nearest = prefer(held.enclosing, ({ isPackage }) => !isPackage);
+  return settle(
+    facts,
+    nearest.flatMap((each) => outermost(facts, each)),
+    "it is the nearest that holds this folder",
+  );
 };

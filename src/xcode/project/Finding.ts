@@ -28,6 +28,7 @@ interface Search {
   /** Those that may have a project. What is in them is read anew for each call. */
   readonly folders: ReadonlyArray<string>;
   readonly isComplete: boolean;
+  readonly hasCheckouts: boolean;
   readonly size: number;
 }
 
@@ -35,15 +36,19 @@ interface Search {
 const searchBelow = Effect.fnUntraced(function* (top: string) {
   const folders: Array<string> = [];
   let isComplete = true;
+  let hasCheckouts = false;
   let size = 0;
   let levelsLeft = Infinity;
 
   const subfoldersOf = Effect.fnUntraced(
     function* (folder: string) {
-      const entries = (yield* Disk.entries(folder)) ?? [];
+      const entries = (yield* Effect.retry(Disk.entries(folder), { times: 2 })) ?? [];
       const has = (test: (name: string) => boolean) =>
         folder !== top && entries.some(({ name }) => test(name));
-      if (has((name) => name === ".git") && !(yield* Checkout.at(folder))?.isSubmodule) return [];
+      if (has((name) => name === ".git") && !(yield* Checkout.at(folder))?.isSubmodule) {
+        hasCheckouts = true;
+        return [];
+      }
       if (has(Candidates.isOfProject)) folders.push(folder);
       if (has((name) => name.endsWith(".xcodeproj"))) {
         levelsLeft = Math.min(levelsLeft, levelsPastFirstApp);
@@ -62,10 +67,10 @@ const searchBelow = Effect.fnUntraced(function* (top: string) {
 
   for (let level = [top]; level.length > 0 && levelsLeft >= 0; levelsLeft--) {
     size += level.length;
-    if (size > maxFolders) return { folders, size, isComplete: false };
+    if (size > maxFolders) return { folders, size, hasCheckouts, isComplete: false };
     level = (yield* Effect.forEach(level, subfoldersOf, { concurrency: 16 })).flat();
   }
-  return { folders, size, isComplete };
+  return { folders, size, hasCheckouts, isComplete };
 });
 
 /** A search of fewer folders is quick enough to repeat for each call. */
@@ -115,13 +120,18 @@ const decide = Effect.fnUntraced(function* (
   });
   const isOwn = (other: string) =>
     Disk.isInside(other, checkout?.root ?? folder)
-      ? Effect.map(Checkout.of(other), (its) => its?.root === checkout?.root)
+      ? Effect.map(
+          Checkout.of(other),
+          (its) => checkout === undefined || its?.root === checkout.root,
+        )
       : Effect.succeed(false);
 
   const known = [...open.map(({ path }) => path), file?.workspace ?? []]
     .flat()
     .map(Candidates.folderOf);
-  yield* addFrom([...levels, ...(yield* Effect.filter(known, isOwn))]);
+  // With no checkout to mark its root, a cross-platform app shows only by the usual place of its project.
+  const beside = checkout ? [] : levels.map((level) => join(level, "ios"));
+  yield* addFrom([...levels, ...beside, ...(yield* Effect.filter(known, isOwn))]);
   const facts = {
     levels,
     isCheckout: checkout !== undefined,
@@ -134,7 +144,11 @@ const decide = Effect.fnUntraced(function* (
     const choice = choose({ ...facts, candidates: [...candidates.values()] });
     if (choice._tag !== "Search") return { choice, checkout, file, searched };
     const found = yield* search(choice.folder, mayBeKept);
-    searched.set(choice.folder, found.isComplete);
+    // An agent in a folder of clones works in those, which the search does not enter.
+    searched.set(
+      choice.folder,
+      found.isComplete && (checkout !== undefined || !found.hasCheckouts),
+    );
     yield* addFrom(found.folders);
   }
 });
@@ -193,10 +207,13 @@ export const forFolders = Effect.fnUntraced(function* (
   return found;
 });
 
+const sourceFile =
+  /\.(swift|[cmh]|mm|[ch]pp|metal|json|plist|entitlements|strings|md|txt|xib|storyboard|xc[a-z]+)$/;
+
 /** For an absolute path that a call names: a project, or anything inside one or beside it. */
 export const forPath = Effect.fnUntraced(function* (path: string, open: Facts["open"]) {
   // A file that is yet to be written counts by its folder. Anything else has to exist, or a typo could reach another project.
-  const isFileName = /\.[a-z]\w*$/i.test(path);
+  const isFileName = sourceFile.test(path);
   const parent = isFileName ? yield* Disk.realPath(dirname(path)) : undefined;
   const real = (yield* Disk.realPath(path)) ?? (parent && join(parent, basename(path)));
   const listed = open.find((each) => each.path === (real ?? path));

@@ -88,7 +88,7 @@ export const parseProject = (text: string, folder: string): Contents => {
   return { references, sources, synchronized };
 };
 
-const toolFolder = /^((build)?tool(s|ing)?|tuist|scripts)$/i;
+const toolFolder = /^(build-?tools|tuist)$/i;
 const toolPackage =
   /danger|lint|format|swiftgen|sourcery|xcodegen|periphery|mockolo|license-?plist|xcbeautify|\bmint\b/i;
 
@@ -106,9 +106,11 @@ export const parsePackage = (text: string, folder: string): Contents => {
 
   const hasNoTarget =
     code.includes("Package(") && !/\.(\w*[tT]arget|plugin|macro|systemLibrary)\s*\(/.test(code);
-  const offersNothing = all(/\.(?:library|executable)\(\s*name:\s*"([^"]+)"/g).every((name) =>
-    name.startsWith("DangerDeps"),
-  );
+  const offersNothing =
+    !code.includes(".executableTarget") &&
+    all(/\.(?:library|executable)\(\s*name:\s*"([^"]+)"/g).every((name) =>
+      name.startsWith("DangerDeps"),
+    );
   const pinsTools = dependencies.length > 0 && dependencies.every((url) => toolPackage.test(url));
   return {
     references,

@@ -110,10 +110,19 @@ const originalOf = Effect.fnUntraced(function* ({ path, checkout }: Finding.Foun
 
 const toProject = Effect.fnUntraced(function* (found: Finding.Found, open: List) {
   const { path, file } = found;
-  const { workspace = path, ...configured } = file ?? {};
+  // A file that names no workspace is for the checkout's app, and not for each package beside that.
+  const { workspace = isBundle(path) ? path : found.checkout?.root, ...configured } = file ?? {};
   const start = { ...(workspace === path && configured), original: yield* originalOf(found, open) };
   const project: Project = { path, start };
   return project;
+});
+
+/** For a path that an agent is about to open by itself. Undefined when it is open already. */
+export const startOf = Effect.fnUntraced(function* (path: string) {
+  const open = yield* (yield* Listings).recent(0);
+  if (open.some((each) => each.path === path && !each.isWindow)) return undefined;
+  const found = yield* Finding.forPath(path, []);
+  return found?.path === path ? (yield* toProject(found, open)).start : undefined;
 });
 
 const byPath = Effect.fnUntraced(function* (call: ToolCall, named: string) {

@@ -44,11 +44,12 @@ const read = Effect.fnUntraced(function* (file: string, real: string, root: stri
     if (!Disk.isInside(settings.workspace, root)) {
       return yield* bad('"workspace" leads outside the checkout', line);
     }
-    // It may be yet to be generated, but not if its folder has others of its kind.
+    // It may be yet to be generated, with Expo even its folder, but not if that has others of its kind.
     const siblings = (yield* Disk.entries(dirname(path)))?.map(({ name }) => name);
     const isMistyped =
-      !siblings ||
-      (!siblings.includes(basename(path)) &&
+      (!siblings && basename(dirname(path)) !== "ios") ||
+      (siblings !== undefined &&
+        !siblings.includes(basename(path)) &&
         siblings.some((name) => extname(name) === extname(path)));
     if (path !== root && isMistyped) return yield* bad('"workspace" does not exist', line);
   }

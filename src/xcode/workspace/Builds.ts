@@ -21,8 +21,9 @@ const callTimeout = Effect.map(currentPolicy, (policy) =>
   Duration.seconds(policy.callTimeoutSeconds),
 );
 
-/** Asks the log until it says that no build is running. */
-const untilLogEnds = Effect.fnUntraced(function* (open: Open) {
+/** If a build has not been seen to end, asks the log until it says that none is running. */
+export const untilFinished = Effect.fnUntraced(function* (open: Omit<Open, "workspace">) {
+  if (!open.record.get().mayBeBuilding) return;
   if (Requests.offers(open, Replies.getBuildLog)) {
     yield* Requests.ask(open, Replies.getBuildLog).pipe(
       Effect.repeat({
@@ -39,7 +40,7 @@ const untilLogEnds = Effect.fnUntraced(function* (open: Open) {
 export const awaitUnfinished = Effect.fnUntraced(function* (call: Call, open: Open) {
   if (!open.record.get().mayBeBuilding) return;
   call.report?.({ _tag: "Waiting", blocker: open.workspace.lastBuild });
-  yield* untilLogEnds(open);
+  yield* untilFinished(open);
   call.report?.({ _tag: "Waiting", blocker: undefined });
 });
 
@@ -86,7 +87,7 @@ export const runOnceLoaded: Run = (call, open) =>
 /** A cancellation is passed on, in case Xcode honours it. The log tells whether it did. */
 export const runCancellable: Run = (call, open) => {
   if (!Requests.offers(open, Replies.getBuildLog)) return run(call, open);
-  const watchLog = Effect.delay(untilLogEnds(open), lookInterval).pipe(
+  const watchLog = Effect.delay(untilFinished(open), lookInterval).pipe(
     Effect.ignore,
     Effect.interruptible,
   );

@@ -16,6 +16,7 @@ import * as Replies from "../Replies.ts";
 import { errorOf, resultOf } from "../results/Content.ts";
 import type { Run } from "../ToolCall.ts";
 import { WorkspaceError } from "../WorkspaceError.ts";
+import * as Builds from "./Builds.ts";
 import { type Listed, Listings } from "./Listings.ts";
 import { Records } from "./Records.ts";
 import * as Requests from "./Requests.ts";
@@ -31,6 +32,8 @@ export interface Copy {
   readonly users: Users.Users;
   /** Keeps the copy open until the scope closes, and then for as long as the caller's agent lasts. */
   readonly use: (caller: Caller, open: Open) => Effect.Effect<unknown, never, Scope.Scope>;
+  /** Gives the agents of a copy that the service opened before it was restarted some time to come back. */
+  readonly resume: (open: Open) => Effect.Effect<unknown>;
   /** The Xcode that is to close the copy once nobody holds it. Undefined for a copy that is to stay. */
   closesIn: Bridge | undefined;
 }
@@ -97,6 +100,7 @@ export const make = Effect.fnUntraced(function* (workspace: Owner) {
 
   const closeIfUnused = Effect.gen(function* () {
     const open = (yield* listed).find(({ isWindow }) => !isWindow);
+    if (open) yield* Builds.untilFinished({ ...open, record: yield* records.ofWorkspace(open) });
     if (holds > 0 || copy.closesIn === undefined) return;
     copy.closesIn = undefined;
     if (open === undefined) return;
@@ -169,6 +173,12 @@ export const make = Effect.fnUntraced(function* (workspace: Owner) {
       if (record.get().openedAs === identifier) copy.closesIn = bridge;
       return Effect.andThen(hold, users.join(caller));
     },
+    resume: ({ record, identifier, bridge }) => {
+      if (copy.closesIn !== undefined || record.get().openedAs !== identifier) return Effect.void;
+      copy.closesIn = bridge;
+      const wait = Effect.scoped(Effect.andThen(hold, Effect.sleep("10 minutes")));
+      return Effect.forkIn(wait, scope, { startImmediately: true });
+    },
     closesIn: undefined,
   };
   return copy;
@@ -187,6 +197,7 @@ export const close: Run = Effect.fnUntraced(function* (call, open) {
   if (others.length === 0) {
     // The calls that are queued on it come first, and may be other agents'.
     yield* workspace.turn.take(call);
+    yield* Builds.awaitUnfinished(call, open);
     others = yield* workspace.copy.users.leave(agent);
   }
   workspace.copy.closesIn = others.length > 0 ? bridge : undefined;

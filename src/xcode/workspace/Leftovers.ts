@@ -1,8 +1,8 @@
-/** Closes what the service opened once its folder has gone, as a removed worktree's does. */
+/** Sees to what no call would: a workspace that the service opened and whose folder has gone, and work that a restart cut short. */
 import * as Effect from "effect/Effect";
 import { basename } from "node:path";
 import * as Program from "../../platform/Program.ts";
-import { takesCalls } from "../discovery/Bridges.ts";
+import { Bridges, takesCalls } from "../discovery/Bridges.ts";
 import { folderOf } from "../project/Candidates.ts";
 import * as Disk from "../project/Disk.ts";
 import * as Replies from "../Replies.ts";
@@ -10,6 +10,7 @@ import { appOf } from "./Copy.ts";
 import { type Listed, Listings } from "./Listings.ts";
 import { Records } from "./Records.ts";
 import * as Requests from "./Requests.ts";
+import { Workspaces } from "./Workspace.ts";
 
 const lookInterval = "5 seconds";
 /** The user may have closed a window that the service could not. */
@@ -38,6 +39,9 @@ const closeWindow = Effect.fnUntraced(function* ({ bridge, path }: Listed) {
 export const sweep = Effect.gen(function* () {
   const listings = yield* Listings;
   const records = yield* Records;
+  const bridges = yield* Bridges;
+  const workspaces = yield* Workspaces;
+  let resumed = new Set<string>();
   let leftOpen: ReadonlyArray<string> = [];
 
   /** True for a window that has stayed open. */
@@ -62,7 +66,21 @@ export const sweep = Effect.gen(function* () {
     Effect.orElseSucceed(() => false),
   );
 
-  yield* Effect.suspend(() => Effect.filter(listings.known(), closeIfGone)).pipe(
+  /** Each workspace is resumed once for each child. */
+  const resumeNew = Effect.gen(function* () {
+    if (records.hasWorkspaces() && bridges.all().some(takesCalls)) yield* listings.recent(Infinity);
+    const known = new Map(
+      listings.known().map((open) => [`${open.childPid} ${open.identifier}`, open]),
+    );
+    for (const [key, open] of known) {
+      if (resumed.has(key)) continue;
+      yield* (yield* workspaces.get(open.path)).resume(open, yield* records.ofWorkspace(open));
+    }
+    if (known.size > 0) resumed = new Set(known.keys());
+  }).pipe(Effect.scoped, Effect.timeout(lookInterval), Effect.ignore);
+
+  yield* resumeNew.pipe(
+    Effect.andThen(() => Effect.filter(listings.known(), closeIfGone)),
     Effect.map((windows) => (leftOpen = windows.map(({ path }) => path))),
     Effect.delay(lookInterval),
     Effect.forever,

@@ -5,6 +5,7 @@ import * as Json from "../../protocol/Json.ts";
 import type * as JsonRpc from "../../protocol/JsonRpc.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
 import { Bridges } from "../discovery/Bridges.ts";
+import { startOf } from "../project/Project.ts";
 import * as Replies from "../Replies.ts";
 import { contentOf, errorOf, withFields, withNote } from "../results/Content.ts";
 import { argumentOf, type Outcome, type Run, type ToolCall } from "../ToolCall.ts";
@@ -396,7 +397,9 @@ export const open = Effect.fnUntraced(function* (call: ToolCall) {
 
   // First, so that no other agent closes the copy between Xcode's answer and ours.
   const asked = textArgument(call, "path");
-  if (asked !== undefined) yield* join(asked);
+  const path = asked && (yield* join(asked));
+  const start = path ? yield* startOf(path) : undefined;
+  const originals = start?.original && (yield* Selection.usersIn(start.original));
   const reply = yield* (yield* Bridges).request(call);
   const said = Replies.opened(contentOf(reply));
   const { workspaceIdentifier: identifier, workspacePath = asked, activeScheme: scheme } = said;
@@ -405,6 +408,12 @@ export const open = Effect.fnUntraced(function* (call: ToolCall) {
   const copy = { path: yield* join(workspacePath), isWindow: false };
   const choices = yield* choicesOf(call, copy.path);
   yield* Identifiers.learn(choices.agent, [[identifier, copy]]);
+  if (start !== undefined) {
+    const listed = (yield* (yield* Listings).current).find(
+      (each) => each.identifier === identifier,
+    );
+    if (listed !== undefined) yield* Selection.startFrom(listed, start, originals);
+  }
   if (scheme === undefined) return reply;
 
   const stored = (yield* (yield* Records).ofWorkspace(copy)).get();

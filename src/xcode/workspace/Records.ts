@@ -8,6 +8,7 @@ import { ServerConfig } from "../../config/ServerSpec.ts";
 import type { Agent } from "../../contract/Call.ts";
 import { Home } from "../../platform/Home.ts";
 import * as RecordStore from "../../platform/RecordStore.ts";
+import { pathExists } from "../../platform/TextFile.ts";
 import type { Bridge } from "../discovery/Bridges.ts";
 import { WorkspaceError } from "../WorkspaceError.ts";
 
@@ -76,7 +77,7 @@ const WorkspaceRecord = Schema.Struct({
       switchingTo: Schema.optional(Schema.String),
     }),
   ),
-  /** What scripts have switched to, each under its process, while the user's selection is still their `latest`. */
+  /** What each script has switched to. `latest` is the last such switch: if the user's selection differs, they have picked it in Xcode. */
   scripts: Schema.optional(
     Schema.Struct({
       latest: Selection,
@@ -104,6 +105,8 @@ export type Stored = typeof WorkspaceRecord.Type;
 export type WorkspaceRecord = RecordStore.StoredRecord<Stored>;
 
 export interface Records {
+  /** This run of the service or an earlier one has used a workspace, and so may have left work undone in Xcode. */
+  readonly hasWorkspaces: () => boolean;
   readonly ofAgent: (agent: Agent) => Effect.Effect<AgentRecord, WorkspaceError>;
   /** What one-shot callers have in common. */
   readonly ofUser: AgentRecord;
@@ -138,6 +141,7 @@ const make = Effect.gen(function* () {
     damaged: { ...newWorkspace, wasDamaged: true },
   });
   const oneShots = new WeakMap<Agent, AgentRecord>();
+  let hasWorkspaces = yield* pathExists(join(state, "workspaces", name));
 
   const ofOneShot = (agent: Agent) => {
     const record = oneShots.get(agent) ?? RecordStore.inMemory(newAgent);
@@ -146,11 +150,14 @@ const make = Effect.gen(function* () {
   };
 
   return Records.of({
+    hasWorkspaces: () => hasWorkspaces,
     ofAgent: (agent) =>
       agent.isOneShot ? Effect.succeed(ofOneShot(agent)) : unreadable(agents(agent.key)),
     ofUser: RecordStore.inMemory(newAgent),
-    ofWorkspace: ({ bridge, isWindow, path }) =>
-      unreadable(workspaces(isWindow ? `${bridge?.app()?.path} ${path}` : path)),
+    ofWorkspace: ({ bridge, isWindow, path }) => {
+      hasWorkspaces = true;
+      return unreadable(workspaces(isWindow ? `${bridge?.app()?.path} ${path}` : path));
+    },
   });
 });
 

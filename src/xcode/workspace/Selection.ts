@@ -163,7 +163,7 @@ export const read = Effect.fnUntraced(function* (open: Open) {
   if (user !== undefined) yield* forgetScriptsUnless(record, user);
   const before = stored.selection?.user;
   if (shown && user && before && !isSame(before, user) && user.destination !== undefined) {
-    // The user has changed one half of an agent's pair, and only a switch shows whether their own halves fit together.
+    // The user has picked a scheme or a destination beside an agent's. Only a switch shows whether it suits the other of their own.
     const fitting = user.scheme === shown.scheme ? shown : before;
     yield* Effect.catchIf(restore(user), isRefused, () => {
       user = fitting;
@@ -259,7 +259,12 @@ export const startFrom = Effect.fnUntraced(function* (
 ) {
   const records = yield* Records;
   const needsScheme = given.scheme === undefined && (given.destination ?? given.testPlan);
-  const base = originals ?? (needsScheme ? yield* usersIn(opened) : undefined);
+  // A scheme that the user has not shared is in no other worktree.
+  const isInherited = originals && Requests.offers(opened, Replies.listSchemes);
+  const { schemes = [] } = isInherited ? yield* Requests.ask(opened, Replies.listSchemes) : {};
+  const isLacking = schemes.length > 0 && schemes.every(({ name }) => name !== originals?.scheme);
+  const base =
+    (isLacking ? undefined : originals) ?? (needsScheme ? yield* usersIn(opened) : undefined);
 
   // A destination may not suit another scheme.
   const pair =

@@ -52,6 +52,8 @@ export interface Workspace {
   readonly selection: Selection.Memory;
   /** The latest call that built, which Xcode may be working on even after it has ended here. */
   lastBuild: Call | undefined;
+  /** Takes up what an earlier child or run of the service left undone. */
+  readonly resume: (listed: Listed, record: WorkspaceRecord) => Effect.Effect<unknown>;
   readonly findOrOpen: (call: ToolCall, project: Project) => Exchange<Open>;
 }
 
@@ -72,7 +74,7 @@ export const Workspaces = Context.Service<Workspaces>("xcode-mcp-bridge/Workspac
 
 /** Lets an agent's next call follow at once, and is too short for the user to have built meanwhile. */
 const idleDelay = "2 seconds";
-/** After this, the workspace's next call sets the work off again. */
+/** After this the work is dropped, until Xcode connects again. */
 const longestWaitForXcode = "10 minutes";
 
 const ownCall = (name: string): Call => ({ method: name, params: Json.noMembers });
@@ -127,7 +129,7 @@ const make = Effect.fnUntraced(function* (
         (each) => each.path === path && each.isWindow && each.bridge === bridge,
       );
       if (window === undefined) continue;
-      yield* Builds.awaitUnfinished(ownCall(returnName), { ...window, workspace, record });
+      yield* Builds.untilFinished({ ...window, record });
       yield* Selection.returnToUser({ ...window, workspace, record });
     }
   });
@@ -185,6 +187,10 @@ const make = Effect.fnUntraced(function* (
     copy,
     selection: { users: undefined, toldOfLoss: undefined },
     lastBuild: undefined,
+    resume: (listed, record) => {
+      const open = { ...listed, workspace, record };
+      return listed.isWindow ? returnSoon(open) : copy.resume(open);
+    },
     findOrOpen,
   };
   return workspace;
