@@ -9,9 +9,11 @@ import { connect } from "../load/clients.mjs";
 import { scratch, startServer } from "../load/measured.mjs";
 import { inRepository } from "../support/service.mjs";
 import { median, printTable } from "./report.mjs";
-import { approvedXcode, call, file } from "./simulator.mjs";
+import { approvedXcode, argumentsOf, call } from "./simulator.mjs";
 
-const tools = { XcodeWrite: file, XcodeRead: { filePath: file.filePath }, BuildProject: {} };
+const tools = Object.fromEntries(
+  ["XcodeWrite", "XcodeRead", "BuildProject"].map((tool) => [tool, argumentsOf(tool)]),
+);
 const callsOfEach = 3;
 /** Longer than the service goes by one look for a write. */
 const pauseMs = 1_100;
@@ -57,7 +59,7 @@ export async function countPrograms() {
 
   /** The median, since the look for Xcode may fall into any one call. */
   async function countFor(client, beforeCall = () => {}) {
-    await call(client, "XcodeWrite", file);
+    await call(client, "XcodeWrite", tools.XcodeWrite);
     const medians = [];
     for (const [tool, toolArgs] of Object.entries(tools)) {
       const counts = [];
