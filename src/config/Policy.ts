@@ -32,6 +32,10 @@ export const policyOptions = {
   legacy: toggle("legacy", "Never speak 2026-07-28 to the server"),
   serial: toggle("serial", "Send one call at a time, so every question has a certain owner"),
   broadcastLogs: toggle("broadcast-logs", "Send log messages with no certain owner to everyone"),
+  sharedSimulators: toggle(
+    "shared-simulators",
+    "Make no simulators: let worktrees take turns on yours",
+  ),
   fullResults: toggle("full-results", "Do not shorten Xcode's builds, logs and test runs"),
 };
 

@@ -21,6 +21,8 @@ const Route = Schema.Struct({
   /** Checked with Xcode in the call's turn. Before that, and for a call that takes no turn, as last known. */
   scheme: Schema.optional(Schema.String),
   destination: Schema.optional(Schema.String),
+  /** The simulator or device that its agent last ran, tested or tapped on, or waits for. */
+  device: Schema.optional(Schema.String),
 });
 export type Route = typeof Route.Type;
 

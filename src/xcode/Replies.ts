@@ -93,6 +93,22 @@ export const selection = fields({
   activeTestPlanPath: text,
   schemes: listOf({ name: maybe(text), isActive: maybe(flag), disambiguatedName: maybe(text) }),
   testPlans: listOf({ isActive: maybe(flag), path: maybe(text) }),
+  destinations: listOf({ displayTitle: text, isSimulator: maybe(flag), osVersion: maybe(text) }),
+});
+
+/** What the tools that run, stop and debug an app, and read its console, say of it. */
+export const launch = fields({
+  launchSessionReference: text,
+  launchSessionInfo: text,
+  processIdentifier: number,
+});
+
+export const session = fields({
+  interactionSessionKey: text,
+  deviceUUID: text,
+  hierarchyPath: text,
+  screenshotPath: text,
+  thumbnailScreenshotPath: text,
 });
 
 export const opened = fields({
@@ -122,6 +138,8 @@ export const errors = {
   requestPending: /Xcode is waiting for the user to approve/,
   packagesLoading: /Waiting for packages to load/,
   buildFailed: /^(Error: )?Build action failed/,
+  sessionLapsed: /^(Error: )?Session (not found|with that key doesn.t exist)/,
+  deviceInUse: /already in use by a different session with key '(.*)'/s,
   editorBusy: /SourceEditorCallableDiagnosticError error 5\b/,
 };
 
@@ -147,6 +165,8 @@ export const buildProject = request("BuildProject", build);
 export const getBuildLog = request("GetBuildLog", build);
 export const listNavigatorIssues = request("XcodeListNavigatorIssues", message);
 export const refreshCodeIssues = request("XcodeRefreshCodeIssuesInFile", fields({ content: text }));
+export const getConsoleOutput = request("GetConsoleOutput", launch);
+export const endSession = request("DeviceInteractionEndSession", message);
 export const glob = request("XcodeGlob", fields({ matches: Schema.Array(text) }));
 
 export const toCall = ({ tool }: Request<unknown>, args: object = {}) =>

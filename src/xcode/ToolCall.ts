@@ -8,6 +8,7 @@ import type { Call, Caller } from "../contract/Call.ts";
 import type { RequestError } from "../contract/CallError.ts";
 import * as Json from "../protocol/Json.ts";
 import type * as JsonRpc from "../protocol/JsonRpc.ts";
+import type { Devices } from "./devices/Devices.ts";
 import type { Bridges } from "./discovery/Bridges.ts";
 import type { List } from "./results/Items.ts";
 import type { Judge } from "./results/Verdict.ts";
@@ -22,6 +23,8 @@ export interface ToolCall extends Call {
   readonly traits: Tool;
   /** The scheme or destination that holds for this call alone. */
   readonly selection?: Switch | undefined;
+  /** The title of the device whose turn it has. */
+  readonly device?: string | undefined;
 }
 
 export interface Tool {
@@ -53,6 +56,7 @@ export interface Tool {
 
 export type Services =
   | Bridges
+  | Devices
   | Listings
   | Records
   | ServerConfig
@@ -70,6 +74,11 @@ export type Run = (call: ToolCall, open: Open) => Outcome;
 
 export const argumentOf = ({ params }: Call, name: string) =>
   Json.at(params.get("arguments"), name);
+
+export const withArguments = (call: ToolCall, fields: Json.Fields): ToolCall => {
+  const args = Json.patch(call.params.get("arguments"), fields);
+  return { ...call, params: Json.assign(call.params, { arguments: args }) };
+};
 
 /** A bridge that is pinned to a window's process uses the first, and the headless server the second. */
 export const workspaceArguments = ["tabIdentifier", "workspaceIdentifier"] as const;

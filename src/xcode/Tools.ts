@@ -1,4 +1,7 @@
 /** One row for each of Xcode's tools: what it does, how it is run, and how its result is shown. */
+import * as Sessions from "./devices/DeviceSessions.ts";
+import * as Launches from "./devices/Launches.ts";
+import * as Screen from "./devices/Screen.ts";
 import * as Items from "./results/Items.ts";
 import { attachSnapshot } from "./results/PreviewImage.ts";
 import { attachSuites } from "./results/Suites.ts";
@@ -21,7 +24,7 @@ const testRun: Tool = {
   ...build,
   replacesLog: true,
   usesTestPlan: true,
-  run: Own.withSelection(runTests),
+  run: Launches.onDevice(runTests),
   list: Items.testResults,
   judge: Verdict.ofTests,
 };
@@ -69,15 +72,15 @@ const table: Readonly<Record<string, Tool>> = {
   ExecuteSnippet: snippet,
   RunCodeSnippet: { ...snippet, replacesLog: true },
 
-  RunProject: { ...build, replacesLog: true, list: Items.buildErrors, judge: Verdict.ofRun },
-  StopProject: act,
-  GetConsoleOutput: read,
-  InvokeDebuggerCommand: act,
-  DeviceInteractionStartSession: act,
-  DeviceInteractionStartWorkspaceSession: { takesTurn: true, run: Own.withSelection(Requests.send) },
-  DeviceInteractionInstallAndRun: build,
-  DeviceInteractionSynthesize: act,
-  DeviceInteractionEndSession: act,
+  RunProject: { ...build, replacesLog: true, run: Launches.onDevice(Launches.launch), list: Items.buildErrors, judge: Verdict.ofRun },
+  StopProject: { run: Launches.stop },
+  GetConsoleOutput: { ...read, run: Launches.readConsole },
+  InvokeDebuggerCommand: { run: Launches.debug },
+  DeviceInteractionStartSession: { runAlone: Sessions.startAlone },
+  DeviceInteractionStartWorkspaceSession: { takesTurn: true, run: Sessions.start },
+  DeviceInteractionInstallAndRun: { ...build, run: Sessions.installAndRun },
+  DeviceInteractionSynthesize: { runAlone: Sessions.synthesize, attach: Screen.attach },
+  DeviceInteractionEndSession: { runAlone: Sessions.end },
 
   XcodeListTargets: read,
   XcodeListTemplates: read,

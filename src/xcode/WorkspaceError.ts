@@ -40,6 +40,13 @@ export type Reason =
   | { readonly _tag: "RecordDamaged"; readonly named: string }
   | { readonly _tag: "BadArguments"; readonly faults: ReadonlyArray<string> }
   | { readonly _tag: "PathOnDisk"; readonly path: string; readonly alike: Paths }
+  | {
+      readonly _tag: "NotYours";
+      readonly what: string;
+      readonly whose: string;
+      readonly nextStep: string;
+    }
+  | { readonly _tag: "NoSession"; readonly cause: string }
   | { readonly _tag: "Outdated" | "UnknownCaller" };
 
 const maxListed = 50;
@@ -80,6 +87,8 @@ const describe = (argument: string) => Match.typeTags<Reason, string>()({
   RecordDamaged: ({ named }) => `The service's record of your identifiers and choices was damaged, so '${named}' may mean another project by now. Pass your project's path as the ${argument}. If you had switched the scheme, destination or test plan, switch again.`,
   BadArguments: ({ faults }) => faults.join(" "),
   PathOnDisk: ({ path, alike }) => `Xcode takes a path in its project navigator, and the service cannot tell which one ${path.slice(0, 1_000)} has. If it is in another project or worktree, pass it as the ${argument} too. Otherwise ${alike.length > 0 ? `pass the one that you mean:${bullets(alike)}` : "find it or its folder with XcodeGlob."}`,
+  NotYours: ({ what, whose, nextStep }) => `${what} in this workspace is from ${whose}, and is not yours. ${nextStep}`,
+  NoSession: ({ cause }) => cause,
   Outdated: () => "The workspace kept closing or changing its identifier. Try again.",
 });
 

@@ -16,6 +16,7 @@ import { repair } from "../tools/Repair.ts";
 import { scopedIn } from "../tools/Turn.ts";
 import * as Arguments from "./Arguments.ts";
 import * as Definitions from "./Definitions.ts";
+import * as Devices from "./devices/Devices.ts";
 import * as Bridge from "./discovery/Bridge.ts";
 import { Bridges } from "./discovery/Bridges.ts";
 import * as Discovery from "./discovery/Discovery.ts";
@@ -135,7 +136,11 @@ const make = Effect.gen(function* () {
   });
 });
 
-const layerServices = Layer.provideMerge(Workspace.layer, [Listings.layer, Records.layer]);
+const layerServices = Layer.provideMerge(Workspace.layer, [
+  Devices.layer,
+  Listings.layer,
+  Records.layer,
+]);
 
 /** A command of the user's is served as Xcode if its handshake says that it is, and otherwise as it comes. */
 const chooseByHandshake = Effect.gen(function* () {

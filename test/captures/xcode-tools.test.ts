@@ -112,6 +112,8 @@ async function expectServed(client, tools) {
   for (const { name, inputSchema, outputSchema } of tools) {
     // The service answers this itself for a window.
     if (name === "XcodeCloseWorkspace") continue;
+    // These need a session, which a replay cannot keep.
+    if (name.startsWith("DeviceInteraction")) continue;
     const args = {
       ...example(withStringEnums(inputSchema)),
       workspaceIdentifier: undefined,

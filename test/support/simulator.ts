@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { readOrigin } from "../fixtures/simulator/mac/artifacts.mjs";
 import { runOpen } from "../fixtures/simulator/mac/openCommand.mjs";
+import { runSimctl } from "../fixtures/simulator/mac/simulators.mjs";
 import { toFlags, withDefaults } from "../fixtures/simulator/options.mjs";
 import { simulate } from "../fixtures/simulator/simulator.mjs";
 import { folderState, memoryState } from "../fixtures/simulator/state.mjs";
@@ -119,5 +120,6 @@ export function makeInProcessSimulator(timers: Timers, options: SimulatorOptions
   }
 
   const open = (args: string[]) => runOpen(state, timers.now(), args);
-  return { spawn, runOpen: open, ...controlsFor(state, timers.now, options) };
+  const simctl = (args: string[]) => runSimctl(state, timers.now(), args);
+  return { spawn, runOpen: open, simctl, ...controlsFor(state, timers.now, options) };
 }

@@ -29,7 +29,10 @@ const byTool = (project) => ({
   GetBuildLog: { severity: "warning" },
   XcodeOpenWorkspace: { path: project.path },
   XcodeNewProject: { destinationPath: project.folder, productName: "Fresh" },
-  DeviceInteractionStartSession: { sessionIdentifier: "Without a workspace" },
+  DeviceInteractionStartSession: {
+    sessionIdentifier: "Without a workspace",
+    deviceIdentifier: "iPad Air 13-inch",
+  },
 });
 
 /** `project` is the Weather sample, and `identifier` names it. */

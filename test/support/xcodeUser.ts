@@ -5,6 +5,8 @@ import { originOf } from "../fixtures/simulator/mac/artifacts.mjs";
 import * as Jobs from "../fixtures/simulator/mac/jobs.mjs";
 import { resolveProject } from "../fixtures/simulator/mac/project.mjs";
 import * as Selection from "../fixtures/simulator/mac/selection.mjs";
+import { newSimulator } from "../fixtures/simulator/mac/simulators.mjs";
+import { launch } from "../fixtures/simulator/tools/running.mjs";
 import { createProject, projectsIn, sampleProjects } from "../fixtures/simulator/mac/template.mjs";
 import { projectAt } from "./project.ts";
 
@@ -71,10 +73,10 @@ export function xcodeUser(state, now: () => number, profileOf: () => string) {
         window: string,
         choice: { scheme?: string; destination?: string; testPlan?: string },
       ) =>
-        inXcode((_mac, xcode) => {
+        inXcode((mac, xcode) => {
           const [[, workspace]] = named(xcode, window);
-          if (choice.scheme) Selection.switchScheme(workspace, choice.scheme);
-          if (choice.destination) Selection.switchDestination(workspace, choice.destination);
+          if (choice.scheme) Selection.switchScheme(workspace, choice.scheme, mac);
+          if (choice.destination) Selection.switchDestination(workspace, choice.destination, mac);
           if (choice.testPlan) Selection.switchTestPlan(workspace, choice.testPlan);
         }),
     };
@@ -94,8 +96,8 @@ export function xcodeUser(state, now: () => number, profileOf: () => string) {
       profile = profileOf(),
       windows,
     }: Launch = {}) {
-      const launch = { pid, app, profile, windows: windows?.map(resolved) };
-      state.update((mac) => Apps.launchXcode(mac, state.disk(), launch));
+      const how = { pid, app, profile, windows: windows?.map(resolved) };
+      state.update((mac) => Apps.launchXcode(mac, state.disk(), how));
       return windowsIn(pid);
     },
     quitXcode: (pid = Apps.impliedPid) => state.update((mac) => Apps.quitXcode(mac, pid)),
@@ -116,6 +118,28 @@ export function xcodeUser(state, now: () => number, profileOf: () => string) {
     /** As `mcp-server stop` does: every headless copy closes. */
     stopServer: () =>
       state.update((mac) => mac.copies.forEach((copy) => Apps.closeCopy(mac, copy))),
+
+    simulators: () => structuredClone(state.read().simulators),
+    addSimulator: (name: string, version: string, model = name) =>
+      state.update((mac) => {
+        const added = newSimulator(100 + Apps.nextSerial(mac), name, "iOS", version, model);
+        mac.simulators.push(added);
+        return added.udid;
+      }),
+    /** See `newSimctl`. */
+    setSimctl: (changes: object) => state.update((mac) => void Object.assign(mac.simctl, changes)),
+    launches: () => structuredClone(state.read().launches),
+    openSessions: () => state.read().deviceSessions.filter(({ isOpen }) => isOpen),
+    /** As the Run button does. */
+    runApp: (path: string) =>
+      update((mac) => {
+        const open = mac.xcodes.flatMap(({ workspaces }) => workspaces);
+        return launch(
+          mac,
+          open.find((each) => each.path === path),
+          now(),
+        ).pid;
+      }),
 
     /** For builds that start later, on one workspace or on all. */
     setBuildMs: (milliseconds: number, path = "all") =>

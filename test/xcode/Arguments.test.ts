@@ -96,7 +96,7 @@ it.each(["26.5", "27.2"])("passes on any call that fits its schema on %s", async
   const { agent, sent } = await serve(profile);
   const tools = await agent.listTools();
   const others = tools.filter(
-    ({ name }) => !/List(Windows|Workspaces|Run|Schemes|TestP)/.test(name),
+    ({ name }) => !/List(Windows|Workspaces|Run|Schemes|TestP)|^Device|Console/.test(name),
   );
   for (const [seed, { name, inputSchema }] of [...others, ...others].entries()) {
     const args = fitting(inputSchema, makeRandom(seed + 1));

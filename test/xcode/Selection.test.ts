@@ -2,7 +2,11 @@ import { describe, expect, it } from "vitest";
 import { seconds } from "../stdio/support/time.ts";
 import { textOf } from "../support/clients.ts";
 import { originOf, payloadOf } from "../support/simulator.ts";
-import { serveSharedWorktree } from "./worktrees.ts";
+import * as Worktrees from "./worktrees.ts";
+
+/** Tests run on the very destination that is owed. */
+const serveSharedWorktree = (options = {}, setUp = {}) =>
+  Worktrees.serveSharedWorktree(options, { policy: { sharedSimulators: true }, ...setUp });
 
 const users = { scheme: "Shop", destination: "iPhone 17 Pro", testPlan: "Full" };
 const watch = { scheme: "Watch", destination: "Apple Watch Series 11", testPlan: "Watch" };
@@ -84,7 +88,7 @@ it("keeps both the agent's choice and the user's through a restart of the servic
   await switchScheme(await agentIn(folder, "A", { adapter: "a" }), "Watch");
   await service.stop();
 
-  const restarted = await serve({ home: service.home });
+  const restarted = await serve({ home: service.home, policy: { sharedSimulators: true } });
   expect(await testedWith(await agentIn(folder, "B", {}, restarted))).toMatchObject(users);
   expect(await testedWith(await agentIn(folder, "A", { adapter: "a" }, restarted))).toMatchObject(
     watch,

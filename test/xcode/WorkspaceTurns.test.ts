@@ -227,6 +227,7 @@ it("drops the call of an agent that dies while Xcode is being relaunched", async
 
 it("queues DeviceInteractionInstallAndRun behind another's build", async () => {
   const { time, simulator, a, b } = await serveSharedWorktree();
+  await b.call("DeviceInteractionStartWorkspaceSession", { sessionIdentifier: "key" });
   a.start("BuildProject");
   await time.advance(0);
   b.start("DeviceInteractionInstallAndRun", { interactionSessionKey: "key" });

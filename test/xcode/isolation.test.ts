@@ -1,4 +1,5 @@
 /** Five agents on three workspaces act at random. Each result is checked against what its agent alone would have got. */
+import { basename } from "node:path";
 import { expect, it } from "vitest";
 import { seconds } from "../stdio/support/time.ts";
 import { makeRandom } from "../support/random.mjs";
@@ -17,23 +18,44 @@ const schemes = {
 
 /** The model: an Xcode of the agent's own. */
 function ownXcode() {
-  const own = { scheme: "Shop", destination: phones[0], testPlans: {} };
+  const own = { scheme: "Shop", destination: phones[0], testPlans: {}, isChosen: false };
   return {
     owed: () => ({
       scheme: own.scheme,
       destination: own.destination,
+      isChosen: own.isChosen,
       testPlan: own.testPlans[own.scheme] ?? schemes[own.scheme].testPlans[0],
     }),
     XcodeSwitchScheme({ schemeName }) {
       const { destinations } = schemes[(own.scheme = schemeName)];
-      if (!destinations.includes(own.destination)) own.destination = destinations[0];
+      if (destinations.includes(own.destination)) return;
+      Object.assign(own, { destination: destinations[0], isChosen: false });
     },
-    XcodeSwitchRunDestination: ({ displayTitle }) => (own.destination = displayTitle),
+    XcodeSwitchRunDestination: ({ displayTitle }) =>
+      Object.assign(own, { destination: displayTitle, isChosen: true }),
     XcodeSwitchTestPlan: ({ testPlanName }) => (own.testPlans[own.scheme] = testPlanName),
   };
 }
 
-function nextCall(random, { scheme }) {
+const [startSession, install, tap] = ["StartWorkspaceSession", "InstallAndRun", "Synthesize"].map(
+  (name) => `DeviceInteraction${name}`,
+);
+
+/** What an agent may rightly be told, since others share its workspace or its device. */
+const refusals = {
+  GetConsoleOutput: /is not yours|Nothing has been launched/,
+  StopProject: /is not yours/,
+  [startSession]: /one session at a time/,
+  [install]: /has lapsed|has ended|has quit|not eligible/,
+  [tap]: /has lapsed|has ended|has quit/,
+};
+
+function nextCall(random, { scheme }, session) {
+  const inSession = [
+    [install, { interactionSessionKey: session?.key }],
+    [tap, { interactSessionKey: session?.key, interactionCommand: "t 76 500" }],
+    [tap, { interactSessionKey: session?.key, interactionCommand: "t 76 500" }],
+  ];
   return random.pick([
     ["XcodeSwitchScheme", { schemeName: random.pick(Object.keys(schemes)) }],
     ["XcodeSwitchRunDestination", { displayTitle: random.pick(schemes[scheme].destinations) }],
@@ -42,6 +64,10 @@ function nextCall(random, { scheme }) {
     ["RunAllTests", {}],
     ["RunAllTests", {}],
     ["GetTestList", {}],
+    ["RunProject", {}],
+    ["GetConsoleOutput", {}],
+    ["StopProject", {}],
+    ...(session ? inSession : [[startSession, { sessionIdentifier: "verify" }]]),
   ]);
 }
 
@@ -67,7 +93,8 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
       for (const target of ["WidgetTests", "MacTests"]) project.addTests({ passing: 1 }, target);
     }
     let { xcode } = mac;
-    let checked = 0;
+    const checked = new Set();
+    let checkedOrigins = 0;
 
     async function join(project) {
       const client = await mac.agentIn(folderOf(project));
@@ -88,7 +115,7 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
     for (const project of [login, login, cart, search, search]) agents.push(await join(project));
 
     function start(agent) {
-      const [tool, args] = nextCall(random, agent.model.owed());
+      const [tool, args] = nextCall(random, agent.model.owed(), agent.session);
       const call = agent.client.start(tool, {
         ...args,
         [mac.argument]: random.pick(agent.names),
@@ -110,12 +137,46 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
         return;
       }
 
+      if (result.isError && refusals[tool]?.test(result.content[0].text)) {
+        if ([install, tap].includes(tool)) agent.session = undefined;
+        return;
+      }
+
       expect(result.isError, result.content[0].text).toBeUndefined();
       if (tool in agent.model) return agent.model[tool](args);
-      const { scheme, destination, testPlan } = agent.model.owed();
+      const { scheme, destination, testPlan, isChosen } = agent.model.owed();
+      const own = `${basename(folderOf(agent.project))}: ${destination.replace("-", " ")}`;
+      const device = isChosen ? destination : expect.stringContaining(own);
+      const said = result.structuredContent;
+      checked.add(tool);
+
+      if (tool === "RunProject") agent.pid = said.processIdentifier;
+      if (tool === install) agent.pid = undefined;
+      if (tool === "RunAllTests") expect(said.counts.failed).toBe(0);
+      if (tool === startSession) {
+        const { name } = simulator.simulators().find(({ udid }) => udid === said.deviceUUID);
+        agent.session = { key: said.interactionSessionKey, name };
+        return expect(name).toEqual(device);
+      }
+      if (tool === install) {
+        agent.session.isInstalled = true;
+        return expect(said.activeDestinationDisplayTitle).toBe(agent.session.name);
+      }
+      if (tool === tap) {
+        const isOwn = agent.session.isInstalled && said.note === undefined;
+        return expect(said.hierarchy).toContain(isOwn ? agent.project.path : "Button");
+      }
+      if (tool === "GetConsoleOutput" || tool === "StopProject") {
+        const pid =
+          said.processIdentifier ?? Number(/PID: (\d+)/.exec(said.launchSessionInfo)?.[1]);
+        const others = agents.filter((other) => other !== agent);
+        return expect(others.map((other) => other.pid)).not.toContain(pid);
+      }
+
       const owed = {
         BuildProject: { destination },
-        RunAllTests: { destination, testPlan },
+        RunAllTests: { destination: device, testPlan },
+        RunProject: { destination: device },
         GetTestList: { testPlan },
       };
       expect(originOf(result)).toMatchObject({
@@ -123,10 +184,10 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
         scheme,
         ...owed[tool],
       });
-      checked++;
+      checkedOrigins++;
     }
 
-    for (let step = 0; step < 150; step++) {
+    for (let step = 0; step < 220; step++) {
       const index = random.pick([0, 1, 2, 3, 4]);
       const agent = agents[index];
       if (random.chance(0.02)) {
@@ -145,6 +206,7 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
       await time.advance(random.pick([0, 300, 1_500]));
       for (const each of agents) if (each.call?.result !== undefined) check(each);
     }
-    expect(checked).toBeGreaterThan(15);
+    expect(checkedOrigins).toBeGreaterThan(15);
+    expect([...checked]).toEqual(expect.arrayContaining(["RunAllTests", "RunProject", tap]));
   },
 );

@@ -1,5 +1,6 @@
 /** A Mac on a test clock: its process table, its developer tools, and the simulator as mcpbridge. */
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import os from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { appOf, developerDirOf, mcpbridgeOf } from "../../src/xcode/discovery/Developer.ts";
@@ -31,6 +32,7 @@ export async function makeMac(options: SimulatorOptions = {}) {
     selected: "/Library/Developer/CommandLineTools",
     headless: undefined,
     psFails: false,
+    gigabytes: 32,
     /** How many more runs of `mcp-server status` never end. */
     stalls: 0,
     allowsAutomation: true,
@@ -50,6 +52,8 @@ export async function makeMac(options: SimulatorOptions = {}) {
     if (!xcodes.has(pid)) throw new Error("kill ESRCH");
     return true;
   });
+  const memory = vi.spyOn(os, "totalmem").mockImplementation(() => settings.gigabytes * 2 ** 30);
+  onTestFinished(() => memory.mockRestore());
   onTestFinished(() => (kill.mockRestore(), void vi.unstubAllEnvs()));
 
   /** As on macOS, both times are cut to whole seconds before they are subtracted. */
@@ -92,7 +96,18 @@ export async function makeMac(options: SimulatorOptions = {}) {
     servers.add(serverOf(app, name));
   }
 
+  function simctl(args: string[]) {
+    const { code, stdout, stderr, waitMs } = simulator.simctl(args);
+    const program = makeProcess();
+    program.stdout.write(stdout);
+    program.stderr.write(stderr);
+    if (waitMs === 0) program.exit({ code });
+    else void time.sleep(waitMs).then(() => program.exit({ code }));
+    return program;
+  }
+
   function start({ command, args, env }) {
+    if (command === "xcrun" && args[0] === "simctl") return simctl(args.slice(1));
     if (command in programs && args[0] !== "mcpbridge") {
       programsRun.push(command);
       if (args[0] === "xcresulttool") return printing("", exportAttachments(args));

@@ -14,8 +14,9 @@ async function expectEveryToolToWork({ simulator, agent, identifier = weather.ta
   expect(tools.length).toBeGreaterThan(10);
   for (const tool of tools) {
     const result = await agent.call(tool.name, argumentsFor(tool, project, identifier));
-    const images =
-      tool.name === "RenderPreview" ? [expect.objectContaining({ type: "image" })] : [];
+    const images = /RenderPreview|Synthesize/.test(tool.name)
+      ? [expect.objectContaining({ type: "image" })]
+      : [];
     expect(result, tool.name).toEqual({
       content: [{ type: "text", text: expect.any(String) }, ...images],
       structuredContent: expect.anything(),

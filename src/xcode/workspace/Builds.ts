@@ -15,9 +15,21 @@ import type { Open } from "./Workspace.ts";
 const lookInterval = "500 millis";
 const maxBuilds = 8;
 
-const keyOf = (agent: Agent) => (agent.isOneShot ? "user" : agent.key);
+export const userKey = "user";
+export const keyOf = (agent: Agent) => (agent.isOneShot ? userKey : agent.key);
 
-const callTimeout = Effect.map(currentPolicy, (policy) =>
+export interface Author {
+  readonly agent: string;
+  readonly description: string;
+}
+
+export const authorOf = ({ caller, tool }: ToolCall): Effect.Effect<Author> =>
+  Effect.map(caller.agent, (agent) => ({
+    agent: keyOf(agent),
+    description: `${agent.name}'s ${tool}`,
+  }));
+
+export const callTimeout = Effect.map(currentPolicy, (policy) =>
   Duration.seconds(policy.callTimeoutSeconds),
 );
 
@@ -50,10 +62,9 @@ const hasBuilt = (reply: JsonRpc.Reply) => {
   return Replies.testRun(contentOf(reply)).counts && true;
 };
 
-const sendAndRecord = Effect.fnUntraced(function* (call: ToolCall, open: Open) {
+export const sendAndRecord = Effect.fnUntraced(function* (call: ToolCall, open: Open) {
   const { record, workspace } = open;
-  const agent = yield* call.caller.agent;
-  const own = { agent: keyOf(agent), description: `${agent.name}'s ${call.tool}` };
+  const own = yield* authorOf(call);
   const others = record.get().builds.filter((earlier) => earlier.agent !== own.agent);
   workspace.lastBuild = call;
   yield* record.update({ builds: [...others, own].slice(-maxBuilds), mayBeBuilding: true });

@@ -1,5 +1,6 @@
 /** Runs the tools that use, switch or list the selection, so that each agent has its own. A one-shot caller's is the user's. */
 import * as Effect from "effect/Effect";
+import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { realPath } from "../../platform/RealPath.ts";
 import * as Json from "../../protocol/Json.ts";
 import type * as JsonRpc from "../../protocol/JsonRpc.ts";
@@ -40,11 +41,16 @@ const choicesOf = Effect.fnUntraced(function* ({ caller }: ToolCall, path: strin
       ? record.get().choices.find((each) => each.path === path)
       : processes.flatMap(({ id }) => ofScripts().filter(({ process }) => process === id))[0];
 
-  const choose = (selection: Pair, testPlan?: string) => {
+  const chosenDestination = () =>
+    own()?.isDestinationImplied ? undefined : own()?.selection.destination;
+
+  const choose = (selection: Pair, { destination, testPlan }: Switch & { testPlan?: string }) => {
     const { scheme } = selection;
+    const isChosen = destination !== undefined || selection.destination === chosenDestination();
     const plans = own()?.testPlans ?? [];
     const chosen = {
       selection,
+      isDestinationImplied: isChosen ? undefined : true,
       testPlans: testPlan ? upsert(plans, "scheme", { scheme, testPlan }) : plans,
     };
     const latest = open?.workspace.selection.users;
@@ -65,6 +71,7 @@ const choicesOf = Effect.fnUntraced(function* ({ caller }: ToolCall, path: strin
     selection: () => own()?.selection,
     testPlanOf: (scheme: string) =>
       own()?.testPlans.find((plan) => plan.scheme === scheme)?.testPlan,
+    chosenDestination,
     choose,
   };
 });
@@ -142,42 +149,83 @@ const namingSelection = (reply: JsonRpc.Reply, used: Pair) => {
   });
 };
 
-/** Switches to what the call names, and records it as nobody's choice. */
-const forThisCall = Effect.fnUntraced(function* (
-  call: ToolCall,
-  { active, restore }: Effect.Success<ReturnType<typeof Selection.read>>,
+/** The destination that a call is owed, for a tool that may run on another device in its place. */
+export interface Destination {
+  readonly title: string;
+  /** The agent or the call named it, so no other will do. */
+  readonly isChosen: boolean;
+  /** The first of those that Xcode lists. */
+  readonly listed: Shown["destinations"];
+  /** Makes a title Xcode's destination. The user may have picked another during a wait, so call it again after one. */
+  readonly switchTo: (title: string) => Requests.Exchange<void>;
+}
+
+type Shown = Effect.Success<ReturnType<typeof Selection.read>>;
+type RunAt = (call: ToolCall, open: Open, destination?: Destination) => Outcome;
+
+/** Too short for the user to have picked something and expect it to hold. */
+const trustedMillis = 1_000;
+
+/** Switches to what the call is owed. What the call itself names is recorded as nobody's choice. */
+const restoreOwed = Effect.fnUntraced(function* (
+  { selection: named }: ToolCall,
+  { active, restore }: Shown,
+  usual: Pair | undefined,
+  leavesDestination: boolean,
 ) {
-  const { scheme = Selection.switchName(active() ?? { scheme: "" }), destination } =
-    call.selection ?? {};
+  const skipsDestination = named ? named.destination !== undefined : leavesDestination;
+  if (usual !== undefined) {
+    const { destination, ...scheme } = usual;
+    yield* restore(destination !== undefined && skipsDestination ? scheme : usual);
+  }
+  if (named === undefined) return usual?.destination === undefined ? usual && active() : usual;
+  const { scheme = Selection.switchName(active() ?? { scheme: "" }), destination } = named;
   yield* restore({ scheme, destination });
-  const used = active() ?? { scheme, destination };
-  report(call, used);
-  return used;
+  return active() ?? { scheme, destination };
 });
 
-const restoreAndRun = (run: Run): Work =>
+const restoreAndRun = (run: RunAt, leavesDestination = false): Work =>
   Effect.fnUntraced(function* (call, open, choices) {
-    const selection = yield* Selection.read(open);
+    let selection = yield* Selection.read(open);
     const usual = choices.selection() ?? selection.user();
-    if (usual !== undefined) {
-      report(call, usual);
-      yield* selection.restore(usual);
-    }
-    const owed = call.selection ? yield* forThisCall(call, selection) : usual;
+    if (usual !== undefined) report(call, usual);
+    const owed = yield* restoreOwed(call, selection, usual, leavesDestination);
     if (owed === undefined) return yield* run(call, open);
+    report(call, owed);
 
-    // This costs no request on a scheme whose plan no agent has switched.
-    const testPlan = choices.testPlanOf(owed.scheme);
-    const usesPlan = call.traits.usesTestPlan || Json.isTrue(argumentOf(call, "buildForTesting"));
-    if (usesPlan && (testPlan || Selection.keptTestPlan(open.record.get(), owed.scheme))) {
-      yield* (yield* Selection.readTestPlan(open, owed.scheme)).restore(testPlan);
-    }
-    const reply = yield* run(call, open);
-    return call.traits.builds ? namingSelection(reply, owed) : reply;
+    const restorePlan = Effect.gen(function* () {
+      // This costs no request on a scheme whose plan no agent has switched.
+      const testPlan = choices.testPlanOf(owed.scheme);
+      const usesPlan = call.traits.usesTestPlan || Json.isTrue(argumentOf(call, "buildForTesting"));
+      if (usesPlan && (testPlan || Selection.keptTestPlan(open.record.get(), owed.scheme))) {
+        yield* (yield* Selection.readTestPlan(open, owed.scheme)).restore(testPlan);
+      }
+    });
+    yield* restorePlan;
+
+    const now = yield* AwakeClock.reader;
+    let [used, checkedAt] = [owed, now()];
+    const switchTo = Effect.fnUntraced(function* (destination: string) {
+      const hasWaited = now() - checkedAt >= trustedMillis;
+      if (hasWaited) selection = yield* Selection.read(open);
+      yield* selection.restore({ ...owed, destination });
+      if (hasWaited) yield* restorePlan;
+      [used, checkedAt] = [{ ...owed, destination }, now()];
+      report(call, used);
+    });
+
+    const { destination: title } = owed;
+    const isChosen = Boolean(call.selection?.destination) || title === choices.chosenDestination();
+    const listed = selection.destinations;
+    const reply = yield* run(call, open, title ? { title, isChosen, listed, switchTo } : undefined);
+    return call.traits.builds ? namingSelection(reply, used) : reply;
   });
 
 /** Gives Xcode the agent's selection first, and names that in a build's result. */
 export const withSelection = (run: Run): Run => ifSwitchable(restoreAndRun(run), run);
+
+/** The same, but `run` switches the destination. It is given none where Xcode names none, as on 26. */
+export const withDestination = (run: RunAt): Run => ifSwitchable(restoreAndRun(run, true), run);
 
 /** With neither a session nor a process, a caller's next request could not be told to be its own. */
 const requireIdentity = ({ agent, isUser }: Choices) =>
@@ -223,7 +271,7 @@ const switching = (
       yield* selection.endSwitch(chosen, choices.isUser);
       if (chosen === undefined) return reply;
       report(call, chosen);
-      yield* choices.choose(chosen);
+      yield* choices.choose(chosen, to);
 
       // The new scheme's plan may be one that another agent left there, which this agent's tests will not use.
       const shownPlan = saidIn(reply).activeTestPlanName;
@@ -270,7 +318,7 @@ export const switchTestPlan = ifSwitchable(
       : said;
     const chosen = Selection.testPlanIn(listed) ?? said.activeTestPlanName;
     yield* plan.endSwitch(chosen, choices.isUser);
-    if (chosen !== undefined) yield* choices.choose(owed, chosen);
+    if (chosen !== undefined) yield* choices.choose(owed, { testPlan: chosen });
     return reply;
   }),
 );

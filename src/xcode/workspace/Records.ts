@@ -38,6 +38,8 @@ export type LearnedIdentifier = typeof LearnedIdentifier.Type;
 /** What an agent has switched to in one workspace. Each scheme has a test plan of its own. */
 const Chosen = Schema.Struct({
   selection: Selection,
+  /** The destination only came with a switch of something else. */
+  isDestinationImplied: Schema.optional(Schema.Boolean),
   testPlans: Schema.Array(Schema.Struct({ scheme: Schema.String, testPlan: Schema.String })),
 });
 
@@ -46,6 +48,16 @@ const Switch = Schema.Struct({
   destination: Schema.optional(Schema.String),
 });
 export type Switch = typeof Switch.Type;
+
+/** An agent's last launch of the app. */
+const Launch = Schema.Struct({
+  agent: Schema.String,
+  description: Schema.String,
+  device: Schema.optional(Schema.String),
+  reference: Schema.optional(Schema.String),
+  pid: Schema.optional(Schema.Number),
+});
+export type Launch = typeof Launch.Type;
 
 const AgentRecord = Schema.Struct({
   format: Schema.Literal(1),
@@ -99,6 +111,8 @@ const WorkspaceRecord = Schema.Struct({
   ),
   /** The last of them was sent, and has not been seen to end. */
   mayBeBuilding: Schema.optional(Schema.Boolean),
+  /** Oldest first. */
+  launches: Schema.optional(Schema.Array(Launch)),
   wasDamaged: Schema.optional(Schema.Boolean),
 });
 export type Stored = typeof WorkspaceRecord.Type;

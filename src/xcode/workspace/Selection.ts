@@ -100,7 +100,8 @@ export const isRefused = (error: unknown): error is WorkspaceError =>
 /** Asks Xcode what it shows. What this gives holds until the turn ends. */
 export const read = Effect.fnUntraced(function* (open: Open) {
   const { record } = open;
-  const shown = selectionIn(yield* Requests.ask(open, Replies.listRunDestinations));
+  const list = yield* Requests.ask(open, Replies.listRunDestinations);
+  const shown = selectionIn(list);
   const stored = record.get();
   const left = shown && stored.selection && leftAt(stored.selection, shown);
   // The record also knows which of two schemes with one name is active.
@@ -171,7 +172,8 @@ export const read = Effect.fnUntraced(function* (open: Open) {
     });
   }
 
-  return { active: () => active, user: () => user, beginSwitch, endSwitch, restore };
+  const { destinations = [] } = list;
+  return { destinations, active: () => active, user: () => user, beginSwitch, endSwitch, restore };
 });
 
 /** The same for the test plan of the scheme that is active. Both plans are undefined for a scheme that uses none. */

@@ -54,6 +54,8 @@ export interface Workspace {
   lastBuild: Call | undefined;
   /** Takes up what an earlier child or run of the service left undone. */
   readonly resume: (listed: Listed, record: WorkspaceRecord) => Effect.Effect<unknown>;
+  /** Whose test run or launch is under way. */
+  launching?: Builds.Author | undefined;
   readonly findOrOpen: (call: ToolCall, project: Project) => Exchange<Open>;
 }
 
