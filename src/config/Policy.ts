@@ -1,15 +1,5 @@
 /** How a server is shared. Each row gives an option's key in the config file, its flag and its help. */
-import {
-  column,
-  integer,
-  list,
-  path,
-  retired,
-  text,
-  toggle,
-  type Values,
-  withDefault,
-} from "./Option.ts";
+import { integer, list, path, retired, text, toggle, type Values, withDefault } from "./Option.ts";
 
 export const maxCallTimeoutSeconds = 7 * 24 * 60 * 60;
 
@@ -40,5 +30,3 @@ export const policyOptions = {
 };
 
 export type Policy = Values<typeof policyOptions>;
-
-export const defaultPolicy: Policy = column(policyOptions, "default");

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
 import * as Queue from "effect/Queue";
 import * as ServerLayer from "../../src/app/ServerLayer.ts";
-import { defaultPolicy } from "../../src/config/Policy.ts";
+import { defaultPolicy } from "../support/policy.ts";
 import * as Json from "../../src/protocol/Json.ts";
 import * as JsonRpc from "../../src/protocol/JsonRpc.ts";
 import { McpServer } from "../../src/server/McpServer.ts";

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import * as Home from "../../src/platform/Home.ts";
 import * as ConfiguredServers from "../../src/config/ConfiguredServers.ts";
-import { defaultPolicy } from "../../src/config/Policy.ts";
+import { defaultPolicy } from "../support/policy.ts";
 
 let folder;
 let file;

@@ -5,7 +5,7 @@ import * as Exit from "effect/Exit";
 import * as Random from "effect/Random";
 import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
 import { expect, it } from "vitest";
-import { defaultPolicy } from "../../src/config/Policy.ts";
+import { defaultPolicy } from "../support/policy.ts";
 import { layerConfig } from "../../src/config/ServerSpec.ts";
 import * as Json from "../../src/protocol/Json.ts";
 import * as JsonRpc from "../../src/protocol/JsonRpc.ts";

@@ -14,7 +14,7 @@ import { McpServer } from "../../../src/server/McpServer.ts";
 import * as StdioUpstream from "../../../src/stdio/StdioUpstream.ts";
 import * as ServerLayer from "../../../src/app/ServerLayer.ts";
 import * as Home from "../../../src/platform/Home.ts";
-import { defaultPolicy } from "../../../src/config/Policy.ts";
+import { defaultPolicy } from "../../support/policy.ts";
 import * as Json from "../../../src/protocol/Json.ts";
 import * as JsonRpc from "../../../src/protocol/JsonRpc.ts";
 import * as State from "../../../src/contract/State.ts";
