@@ -35,7 +35,8 @@ const Blocker = ({ id, children }: { id: number; children: string }) => {
 
 const WhyWaiting = ({ call, server }: Props) => {
   const { blocker, behind = "" } = call;
-  const obstacle = call.sentAt === undefined ? Wording.obstacleIn(server) : undefined;
+  const obstacle =
+    call.sentAt === undefined ? Wording.obstacleIn(server, blocker !== undefined) : undefined;
   if (obstacle !== undefined) return <Prose server={server}>{obstacle}</Prose>;
   if (blocker === undefined) return <>About to be sent.</>;
   return (

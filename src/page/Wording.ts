@@ -34,9 +34,9 @@ export const outcomeOf = ({ outcome, sentAt }: FinishedCall): Term =>
     ? { label: "Not sent", tone: "bad" }
     : outcomes[outcome];
 
-/** What keeps every call from being sent, if anything does. */
-export const obstacleIn = ({ state }: ServerStatus): string | undefined => {
-  if (state.name === "waiting-for-approval") return "For your approval in Xcode.";
+/** What keeps every call from being sent, if anything does. An approval may be awaited for another project alone. */
+export const obstacleIn = ({ state }: ServerStatus, isQueued: boolean): string | undefined => {
+  if (state.name === "waiting-for-approval") return isQueued ? undefined : "For your approval.";
   return state.name === "ready" || state.name === "unresponsive" ? undefined : state.cause;
 };
 

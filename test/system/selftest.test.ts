@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { launch, startBridge } from "../support/bridge.ts";
 import { scratchFolder } from "../support/simulator.ts";
-import { makeMac } from "../support/xcodeApp.ts";
+import { makeMac, writeScript } from "../support/xcodeApp.ts";
 
 /** The user has a project open, whose path is private. */
 async function serve(options, { hasServer = false, isOpen = true } = {}) {
@@ -16,6 +16,7 @@ async function serve(options, { hasServer = false, isOpen = true } = {}) {
     mac.setHeadless(true);
     mac.simulator.approveAgent();
   }
+  writeScript(join(mac.bin, "osascript"), "exit 1");
   const service = await startBridge([], { env: mac.env, healthy: isOpen });
   const [temporary, home] = [scratchFolder(), scratchFolder()];
   const begin = (...args: string[]) =>
@@ -81,7 +82,9 @@ test("its lines go into doctor's report, with no private path", async () => {
   );
   expect(stdout).toMatch(/^not reached +Schemes.*\n +XcodeListSchemes is not offered/m);
 
-  await run("doctor", "--report", later);
+  // AppleScript fails, so the sample's windows stay, and doctor comes to list them.
+  const doctor = async () => (await run("doctor", "--report", later)).stdout;
+  await expect.poll(doctor).toMatch(/opened selftest-\w+-main, whose folder has gone/);
   for (const text of [own, later].map((file) => readFileSync(file, "utf8"))) {
     expect(JSON.parse(text).selftest.findings).toContainEqual(
       expect.objectContaining({ outcome: "differs", detail: expect.stringContaining("Which log") }),

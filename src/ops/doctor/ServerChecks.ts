@@ -5,6 +5,7 @@ import * as Queue from "effect/Queue";
 import * as Stream from "effect/Stream";
 import * as HttpClientRequest from "effect/http/HttpClientRequest";
 import * as ChildProcess from "effect/process/ChildProcess";
+import { basename } from "node:path";
 import type { ServerStatus } from "../../contract/Status.ts";
 import { count } from "../../platform/Plural.ts";
 import * as HttpSession from "../control/HttpSession.ts";
@@ -125,7 +126,7 @@ export const run = Effect.fnUntraced(function* (
   );
   const leftOpen = (server.leftOpen ?? []).map((path) =>
     Check.named(`${name} windows`).warn(
-      `The service opened ${path}, whose folder has gone, and could not close it.`,
+      `The service opened ${basename(path)}, whose folder has gone, and could not close it.`,
       "Close that window. To let the service do so, allow node to control Xcode under System Settings > Privacy & Security > Automation.",
     ),
   );
