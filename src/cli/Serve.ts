@@ -13,10 +13,14 @@ import * as Server from "../http/Sockets.ts";
 import * as Backlogs from "../http/transport/OpenResponses.ts";
 import * as Resumption from "../http/transport/Resumption.ts";
 import * as Listener from "../ops/control/Listener.ts";
+import * as Environment from "../ops/lifecycle/Environment.ts";
+import * as Installation from "../ops/lifecycle/Installation.ts";
+import * as Startup from "../ops/lifecycle/Startup.ts";
 import { untilStopped } from "../ops/Terminal.ts";
 import { CommandError } from "../platform/CommandError.ts";
 import * as Log from "../platform/Log.ts";
 import * as Product from "../platform/Product.ts";
+import * as Shellwords from "../platform/Shellwords.ts";
 import * as SystemError from "../platform/SystemError.ts";
 import { Servers } from "../server/McpServer.ts";
 
@@ -62,6 +66,21 @@ const hangUps = Effect.gen(function* () {
   return signals;
 });
 
+/** For the page, whose reader may have neither our name on the PATH nor our variables. */
+const commandsFor = Effect.fnUntraced(function* (settings: Settings) {
+  const { node, script } = yield* Installation.ownLauncher;
+  const variables = Object.entries(yield* Environment.forHome).map((pair) => pair.join("="));
+  const program = Shellwords.join([
+    ...(variables.length > 0 ? ["env", ...variables] : []),
+    node,
+    script,
+  ]);
+  const options = Startup.toArguments(settings);
+  const start = `${program} start ${Shellwords.join(options)}`;
+  if (settings.command.length === 0) return { program, start };
+  return { program, start: `(cd ${Shellwords.join([process.cwd()])} && ${start})` };
+});
+
 /** Exits even if something has not finished in 3.5 s, such as a write to a slow wiki. */
 const exitInTime = Effect.sync(() => setTimeout(() => process.exit(0), 3_500).unref());
 
@@ -78,7 +97,7 @@ const run = Effect.fnUntraced(function* (requested: Settings) {
     Layer.merge(Registry.layer(settings, servers), PeerOwner.layer),
   );
   yield* Effect.gen(function* () {
-    yield* server.serve(yield* Routes.make(settings, token));
+    yield* server.serve(yield* Routes.make(settings, token, yield* commandsFor(settings)));
     yield* Effect.logInfo(`Listening on ${originOf(settings)} (MCP at /mcp and /sse).`);
     yield* Effect.addFinalizer(() => Effect.andThen(Effect.logInfo("Stopping."), exitInTime));
 

@@ -1,22 +1,33 @@
 /** The active calls by Xcode and workspace, as the page and the `status` command both show them. Pure. */
-import type { ActiveCall, Route, XcodeStatus } from "./Status.ts";
+import type { ActiveCall, FinishedCall, Route, ServerStatus, XcodeStatus } from "./Status.ts";
 
 export interface Group extends Pick<Route, "xcode" | "workspace"> {
   readonly key: string;
-  readonly calls: ReadonlyArray<ActiveCall>;
+  /** The running ones, then the waiting ones in the order of their queue. */
+  readonly calls: Array<ActiveCall>;
+  readonly unfinished: Array<FinishedCall>;
 }
 
-export const isWaiting = ({ sentAt }: ActiveCall): boolean => sentAt === undefined;
+export const isWaiting = ({ sentAt, blocker }: ActiveCall): boolean =>
+  sentAt === undefined || blocker !== undefined;
+
+const rank = (call: ActiveCall) => (isWaiting(call) ? 1 + (call.place ?? 0) : 0);
 
 /** In an order that does not jump about. The calls that have no workspace come first. */
-export const byWorkspace = (active: ReadonlyArray<ActiveCall>): ReadonlyArray<Group> => {
+export const byWorkspace = ({
+  active,
+  unfinished = [],
+}: Pick<ServerStatus, "active" | "unfinished">): ReadonlyArray<Group> => {
   const groups = new Map<string, Group>();
-  for (const call of active) {
-    const { workspace, xcode } = call;
-    const key = workspace === undefined ? "" : [xcode?.path, xcode?.pid, workspace].join("\n");
-    const calls = [...(groups.get(key)?.calls ?? []), call];
-    groups.set(key, { key, workspace, xcode: workspace === undefined ? undefined : xcode, calls });
-  }
+  const groupOf = ({ workspace, xcode }: Route) => {
+    const key = workspace ?? "";
+    const group = groups.get(key) ?? { key, workspace, calls: [], unfinished: [] };
+    // A call learns its Xcode only in its turn.
+    groups.set(key, { ...group, xcode: group.xcode ?? xcode });
+    return group;
+  };
+  for (const call of unfinished) groupOf(call).unfinished.push(call);
+  for (const call of active.toSorted((a, b) => rank(a) - rank(b))) groupOf(call).calls.push(call);
   return [...groups.values()].sort((a, b) => a.key.localeCompare(b.key));
 };
 

@@ -24,20 +24,27 @@ export interface Call {
   readonly report?: ((event: CallEvent) => void) | undefined;
 }
 
+/** The calls that want one turn, in order, as they are now. The first has the turn. */
+export type Queue = Pick<ReadonlyMap<unknown, { readonly call: Call }>, "values">;
+
 /** All that a call tells of itself, apart from its reply. */
 export type CallEvent =
   /** More is known of where it goes. This adds to what was told before. */
   | { readonly _tag: "Routed"; readonly route: Route }
   /** It is queued behind `blocker`, which is undefined once its turn has come. */
-  | { readonly _tag: "Waiting"; readonly blocker: Call | undefined }
+  | { readonly _tag: "Waiting"; readonly blocker: Call | undefined; readonly queue?: Queue }
   | { readonly _tag: "Sent" }
+  /** It was sent, but the server has answered no call like it since `blocker` began. */
+  | { readonly _tag: "Held"; readonly blocker: Call }
+  /** Either its blocker has finished, or the server has shown that nothing was waiting for that. */
+  | { readonly _tag: "Released"; readonly hasWaited: boolean }
   | { readonly _tag: "Progress"; readonly params: Json.Members }
   /** What the server sends on a `subscriptions/listen`. */
   | JsonRpc.Notification
   /** The server has stopped working on what was sent. For a cancelled call, that may be long after its end. */
   | { readonly _tag: "Finished" }
-  /** The reply is no error, but says that the work failed. `cause` goes into the log, so it quotes nothing. */
-  | { readonly _tag: "Failed"; readonly cause: string };
+  /** The reply is no error, but says that the work failed. `cause` goes into the log, so only `detail` may quote it. */
+  | { readonly _tag: "Failed"; readonly cause: string; readonly detail?: string | undefined };
 
 /** Who made a call, and how to reach them while it runs. */
 export interface Caller {

@@ -43,6 +43,8 @@ export const ClientStatus = Schema.Struct({
   transport: Transport,
   revision: Schema.String,
   lastSeenAt: Schema.Number,
+  /** A command such as `curl`, and no agent. */
+  isOneShot: Schema.optional(Schema.Boolean),
   folder: Schema.optional(Schema.String),
   /** That of its latest call that had a scheme. */
   ...Route.fields,
@@ -54,6 +56,7 @@ const callFields = {
   id: Schema.Number,
   clientId: Schema.String,
   client: Schema.String,
+  isOneShot: Schema.optional(Schema.Boolean),
   /** The client's. */
   folder: Schema.optional(Schema.String),
   ...Route.fields,
@@ -62,12 +65,16 @@ const callFields = {
   startedAt: Schema.Number,
   /** Absent while the call waits, and when it was never sent. */
   sentAt: Schema.optional(Schema.Number),
+  /** For a read that Xcode left unanswered until a build had ended: when that was. */
+  heldUntil: Schema.optional(Schema.Number),
 };
 
 export const ActiveCall = Schema.Struct({
   ...callFields,
   /** The call that this one waits for, in words. */
   behind: Schema.optional(Schema.String),
+  /** In its queue. 1 is next. */
+  place: Schema.optional(Schema.Number),
   blocker: Schema.optional(
     Schema.Struct({
       id: Schema.Number,
@@ -89,7 +96,7 @@ export const FinishedCall = Schema.Struct({
   ...callFields,
   endedAt: Schema.Number,
   outcome: Outcome,
-  /** For any outcome but `ok`: the service's own words, or the start of the server's error. */
+  /** For any outcome but `ok`: the service's own words, or the start of the server's error, first compile error or first failing test. */
   reason: Schema.optional(Schema.String),
 });
 export type FinishedCall = typeof FinishedCall.Type;
@@ -134,10 +141,20 @@ export const ServerStatus = Schema.Struct({
   /** The active calls that have not been sent yet. */
   waitingCount: Schema.Number,
   active: Schema.Array(ActiveCall),
+  /** Cancelled or timed out, but not known to have stopped. */
+  unfinished: Schema.optional(Schema.Array(FinishedCall)),
   /** Oldest first. */
   recent: Schema.Array(FinishedCall),
 });
 export type ServerStatus = typeof ServerStatus.Type;
+
+/** `GET /commands`: shell commands that work as pasted. */
+export interface Commands {
+  /** Runs this program with this service's state folder. */
+  readonly program: string;
+  /** Starts this service again, with all its options. */
+  readonly start: string;
+}
 
 export const Status = Schema.Struct({
   version: Schema.String,

@@ -5,6 +5,7 @@ import { HttpServerRequest } from "effect/http/HttpServerRequest";
 import * as HttpServerResponse from "effect/http/HttpServerResponse";
 import type { Settings } from "../config/Settings.ts";
 import type { Token } from "../config/Token.ts";
+import type { Commands } from "../contract/Status.ts";
 import { invalidParam } from "../protocol/ProtocolError.ts";
 import { type McpServer, Servers } from "../server/McpServer.ts";
 import * as AdminRoutes from "./admin/AdminRoutes.ts";
@@ -36,11 +37,15 @@ const serverRoute = /^(?:\/([^/?]+))?\/(mcp|sse|messages|healthz)\/?(?:\?|$)/;
 const notAllowed = (allow: string) =>
   Effect.fail(new HttpError({ _tag: "MethodNotAllowed", allow }));
 
-export const make = Effect.fnUntraced(function* (settings: Settings, token: Token) {
+export const make = Effect.fnUntraced(function* (
+  settings: Settings,
+  token: Token,
+  commands: Commands,
+) {
   const servers = yield* Servers;
   const gate = yield* Gate.make(settings, token);
   const health = AdminRoutes.health(settings, token);
-  const controls = yield* AdminRoutes.make(settings);
+  const controls = yield* AdminRoutes.make(settings, commands);
 
   const toServer = (request: Http.Request, name: string | undefined, endpoint: string): Outcome => {
     const server = servers.get(name);

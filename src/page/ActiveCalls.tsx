@@ -1,153 +1,163 @@
 /** The calls that are running or waiting, by Xcode and workspace, and why each waits. */
+import { useState } from "preact/hooks";
 import { title } from "../config/clients/ServerIdentity.ts";
 import * as Activity from "../contract/Activity.ts";
-import { describeXcode } from "../contract/Activity.ts";
-import type { ActiveCall } from "../contract/Status.ts";
+import type { ActiveCall, FinishedCall } from "../contract/Status.ts";
 import { count } from "../platform/Plural.ts";
 import * as Api from "./Api.ts";
-import { Confirm, Empty, Icon, Prose, Section, type ServerProps } from "./Parts.tsx";
+import { Confirm, Empty, Folded, Prose, Row, Section, type ServerProps } from "./Parts.tsx";
 import * as Wording from "./Wording.ts";
 
-type Props = ServerProps & { call: ActiveCall };
+type Props = ServerProps & { onCancel: (call: ActiveCall) => void };
 
-const rowId = (id: number) => `call-${id}`;
-
-const Running = ({ progress }: ActiveCall) => (
-  <>
-    <strong class="tinted">Running</strong>
-    {progress?.total ? <progress value={progress.value} max={progress.total} /> : null}
-    {progress && <bdi>{progress.message ?? `Progress: ${progress.value}`}</bdi>}
-  </>
-);
-
-/** Leads to the blocker's row, while it has one. */
-const Blocker = ({ id, children }: { id: number; children: string }) => {
-  const show = (event: Event) => {
-    event.preventDefault();
-    document.getElementById(rowId(id))?.focus();
-  };
-  return (
-    <a href={`#${rowId(id)}`} onClick={show}>
-      {children}
-    </a>
-  );
-};
-
-const WhyWaiting = ({ call, server }: Props) => {
-  const { blocker, behind = "" } = call;
+const Doing = ({ call, server }: ServerProps & { call: ActiveCall }) => {
+  const { progress, behind, place } = call;
+  if (!Activity.isWaiting(call)) {
+    return (
+      <>
+        <strong class="tinted">Running</strong>{" "}
+        {progress?.total ? <progress value={progress.value} max={progress.total} /> : null}{" "}
+        {progress && <bdi>{progress.message ?? `Progress: ${progress.value}`}</bdi>}
+      </>
+    );
+  }
   const obstacle =
-    call.sentAt === undefined ? Wording.obstacleIn(server, blocker !== undefined) : undefined;
-  if (obstacle !== undefined) return <Prose server={server}>{obstacle}</Prose>;
-  if (blocker === undefined) return <>About to be sent.</>;
+    call.sentAt === undefined ? Wording.obstacleIn(server, behind !== undefined) : undefined;
+  const why = behind ? `Behind ${behind}${Activity.describeEnding(call)}.` : "About to be sent.";
   return (
     <>
-      Behind {blocker.outcome === undefined ? <Blocker id={blocker.id}>{behind}</Blocker> : behind}
-      {Activity.describeEnding(call)}.
+      <strong class="tinted">
+        {place === undefined ? "Waiting" : `Waiting, ${Wording.ordinal(place)}`}
+      </strong>{" "}
+      {obstacle === undefined ? why : <Prose server={server}>{obstacle}</Prose>}
     </>
   );
 };
 
-const Times = ({ call, now }: Props) => {
-  const runningSince = Activity.isWaiting(call) ? undefined : call.sentAt;
-  const wait = (runningSince ?? call.startedAt) - call.startedAt;
-  return (
-    <div class="figure">
-      <p>{Wording.elapsed(now - (runningSince ?? call.startedAt))}</p>
-      {wait >= Wording.second && <p class="note">waited {Wording.elapsed(wait)}</p>}
-    </div>
-  );
-};
-
-/** Rows move as calls end, so a click can hit the wrong one. Confirm first, naming the call. */
-const Cancel = ({ call, server, showToast }: Props) => {
-  const what = `Cancel ${call.client}'s ${call.name}`;
-  const consequence =
-    call.sentAt === undefined
-      ? "It has not been sent, so it will have no effect."
-      : `${title(server)} may finish the work anyway.`;
-
-  return (
-    <Confirm
-      opener="Cancel…"
-      openerLabel={what}
-      title={`${what}?`}
-      action="Cancel the call"
-      onConfirm={() => Api.cancel(call.id).then(showToast)}
-    >
-      <p>The client gets an error at once. {consequence}</p>
-    </Confirm>
-  );
-};
-
-const CallRow = (props: Props) => {
-  const { call } = props;
+const CallRow = ({ call, onCancel, ...props }: Props & { call: ActiveCall }) => {
   const isWaiting = Activity.isWaiting(call);
-  const selection = Activity.describeSelection(call);
+  const { startedAt, heldUntil = call.sentAt } = call;
+  const since = (isWaiting ? undefined : heldUntil) ?? startedAt;
+  const wait = since - startedAt;
+  const times = [
+    Wording.elapsed(props.now - since),
+    wait >= Wording.second && `waited ${Wording.elapsed(wait)}`,
+  ];
+  const cancel = (
+    <button aria-label={`Cancel ${Wording.nameOf(call)}`} onClick={() => onCancel(call)}>
+      Cancel…
+    </button>
+  );
   return (
-    <li id={rowId(call.id)} class={`call ${isWaiting ? "attention" : "busy"}`} tabIndex={-1}>
-      <Icon name={isWaiting ? "clock" : "spinner"} />
-      <div class="what">
-        <strong>{call.name}</strong>
-        {selection && <p class="note">{selection}</p>}
-      </div>
-      <div class="who">
-        <bdi>{call.client}</bdi>
-        {call.folder && <p class="note">{call.folder}</p>}
-      </div>
-      <div class="why">
-        {isWaiting ? (
-          <>
-            <strong class="tinted">Waiting</strong>
-            <span>
-              <WhyWaiting {...props} />
-            </span>
-          </>
-        ) : (
-          <Running {...call} />
-        )}
-      </div>
-      <Times {...props} />
-      <Cancel {...props} />
-    </li>
+    <Row
+      tone={isWaiting ? "attention" : "busy"}
+      {...Wording.columnsOf(call)}
+      figure={times}
+      action={cancel}
+    >
+      <Doing call={call} {...props} />
+    </Row>
   );
 };
 
-const Heading = ({ workspace, xcode }: Activity.Group & { workspace: string }) => {
-  const nameStart = workspace.lastIndexOf("/") + 1;
+const UnfinishedRow = ({ call, server, now }: ServerProps & { call: FinishedCall }) => (
+  <Row
+    tone="busy"
+    {...Wording.columnsOf(call)}
+    figure={[Wording.elapsed(now - (call.sentAt ?? now))]}
+  >
+    <strong class="tinted">{Wording.outcomeOf(call).label}</strong> {title(server)} may still be
+    working on it.
+  </Row>
+);
+
+/** One-shot callers that wait next to each other share a run, so that they do not bury the agents. */
+const runsOf = (calls: ReadonlyArray<ActiveCall>) => {
+  const folds = (call: ActiveCall) => call.isOneShot && Activity.isWaiting(call);
+  const runs: Array<[ActiveCall, ...Array<ActiveCall>]> = [];
+  for (const call of calls) {
+    const last = runs.at(-1);
+    if (last && folds(last[0]) && folds(call)) last.push(call);
+    else runs.push([call]);
+  }
+  return runs;
+};
+
+const Run = ({ calls, ...props }: Props & { calls: ReadonlyArray<ActiveCall> }) => {
+  const rows = calls.map((call) => <CallRow key={call.id} call={call} {...props} />);
+  if (calls.length === 1) return <>{rows}</>;
+  const [first, last] = [calls[0]?.place, calls.at(-1)?.place];
+  const places = first && last ? `, ${Wording.ordinal(first)} to ${Wording.ordinal(last)}` : "";
   return (
-    <header>
-      <h3>
-        <span class="note">{workspace.slice(0, nameStart)}</span>
-        {workspace.slice(nameStart)}
-      </h3>
-      {xcode && <span class="note">{describeXcode(xcode)}</span>}
-    </header>
+    <Folded summary={`Waiting${places}: ${calls.length} calls of one-shot callers`}>{rows}</Folded>
   );
 };
 
-const Group = ({ group, ...props }: ServerProps & { group: Activity.Group }) => (
+const Group = ({ group, ...props }: Props & { group: Activity.Group }) => (
   <div class="workspace" role="group" aria-label={group.workspace}>
-    {group.workspace !== undefined && <Heading {...group} workspace={group.workspace} />}
+    {group.workspace !== undefined && (
+      <header>
+        <h3>{group.workspace}</h3>
+        {group.xcode && <span class="note">{Activity.describeXcode(group.xcode)}</span>}
+      </header>
+    )}
     <ul>
-      {group.calls.map((call) => (
-        <CallRow key={call.id} call={call} {...props} />
+      {group.unfinished.map((call) => (
+        <UnfinishedRow key={call.id} call={call} {...props} />
+      ))}
+      {runsOf(group.calls).map((calls) => (
+        <Run key={calls.at(-1)?.id} calls={calls} {...props} />
       ))}
     </ul>
   </div>
 );
 
-export const ActiveCalls = (props: ServerProps) => {
-  const { active, activeCount, waitingCount } = props.server;
-  const unlisted = activeCount - active.length;
-  const counts = `${activeCount - waitingCount} running, ${waitingCount} waiting`;
+/** Rows move as calls end, so a click can hit the wrong one. This names the call, and outlasts its row. */
+const Cancel = ({
+  call,
+  server,
+  showToast,
+  onClose,
+}: ServerProps & { call: ActiveCall; onClose: () => void }) => {
+  const current = server.active.find(({ id }) => id === call.id);
+  const ended = server.recent.find(({ id }) => id === call.id);
+  const consequence =
+    current?.sentAt === undefined
+      ? "It has not been sent, so it will have no effect."
+      : `${title(server)} may finish the work anyway.`;
+  const action = { label: "Cancel the call", run: () => Api.cancel(call.id).then(showToast) };
 
   return (
-    <Section title="Now" note={activeCount > 0 && counts}>
-      {Activity.byWorkspace(active).map((group) => (
-        <Group key={group.key} group={group} {...props} />
+    <Confirm title={`Cancel ${Wording.nameOf(call)}?`} action={current && action} onClose={onClose}>
+      <p aria-live="polite">
+        {current
+          ? `The client gets an error at once. ${consequence}`
+          : `The call has ended${ended ? `: ${Wording.outcomeOf(ended).label}` : ""}.`}
+      </p>
+    </Confirm>
+  );
+};
+
+export const ActiveCalls = (props: ServerProps) => {
+  const { activeCount, waitingCount, active } = props.server;
+  const [cancelling, setCancelling] = useState<ActiveCall>();
+  const groups = Activity.byWorkspace(props.server);
+  const unlisted = activeCount - active.length;
+  const waiting = waitingCount + active.filter(({ sentAt, blocker }) => sentAt && blocker).length;
+
+  return (
+    <Section
+      title="Now"
+      note={activeCount > 0 && `${activeCount - waiting} running, ${waiting} waiting`}
+    >
+      {groups.map((group) => (
+        <Group key={group.key} group={group} onCancel={setCancelling} {...props} />
       ))}
-      {activeCount === 0 && <Empty>No call is running or waiting.</Empty>}
+      {groups.length === 0 && <Empty>No call is running or waiting.</Empty>}
       {unlisted > 0 && <Empty>And {count(unlisted, "later call")}.</Empty>}
+      {cancelling && (
+        <Cancel call={cancelling} onClose={() => setCancelling(undefined)} {...props} />
+      )}
     </Section>
   );
 };

@@ -1,6 +1,6 @@
 /** The service that served this page: its controls, its status as it changes, and whether it still answers. */
 import { useEffect, useState } from "preact/hooks";
-import type { Status } from "../contract/Status.ts";
+import type { Commands, Status } from "../contract/Status.ts";
 
 /** Session storage, because a cookie would also reach other ports on this host and outlive the tab. */
 export const token = {
@@ -140,11 +140,26 @@ export const useLive = () => {
     return () => clearInterval(timer);
   }, [isVisible, connection.name]);
 
+  // Asked for while the service runs, since they are needed once it has stopped.
+  const [commands, setCommands] = useState<Commands>();
+  useEffect(() => {
+    if (connection.name !== "live") return;
+    request("/commands", {})
+      .then(async (response) => setCommands(await response.json()))
+      .catch(() => setCommands(undefined));
+  }, [connection.name]);
+
   const unlock = (entered: string) => {
     token.set(entered);
     setUnlockings(unlockings + 1);
   };
 
   /** `now` is by the service's clock, and stops while the service does not answer. */
-  return { connection, status: heard?.status, now: localNow + (heard?.skew ?? 0), unlock };
+  return {
+    connection,
+    status: heard?.status,
+    now: localNow + (heard?.skew ?? 0),
+    commands,
+    unlock,
+  };
 };

@@ -4,56 +4,33 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { title } from "../config/clients/ServerIdentity.ts";
 import type { ServerStatus, Status } from "../contract/Status.ts";
 import { ActiveCalls } from "./ActiveCalls.tsx";
+import { Agents } from "./AgentList.tsx";
 import { type Connection, useLive, useWatched } from "./Api.ts";
-import { Clients, Connect } from "./Clients.tsx";
-import { Latency, RecentCalls } from "./FinishedCalls.tsx";
-import { Section, type ServerProps, ToneIcon } from "./Parts.tsx";
+import { FinishedCalls } from "./FinishedCalls.tsx";
+import { type ServerProps, ToneIcon } from "./Parts.tsx";
 import { Outage, Summary } from "./Summary.tsx";
-import { Timeline } from "./Timeline.tsx";
-import { Tools } from "./ToolList.tsx";
 import { Unlock } from "./Unlock.tsx";
 import * as Wording from "./Wording.ts";
 
-const Activity = (props: ServerProps) => (
-  <>
+/** Everything about one server, in the order of a user's questions. */
+const Server = ({ isLive, ...props }: ServerProps & { isLive: boolean }) => (
+  <div class="stack" inert={!isLive}>
+    {isLive && <Summary {...props} />}
+    <Agents {...props} />
     <ActiveCalls {...props} />
-    <Timeline {...props} />
-    <RecentCalls server={props.server} />
-    <Clients {...props} />
-  </>
+    <FinishedCalls {...props} />
+  </div>
 );
 
-/** Everything about one server, most urgent first. */
-const Server = ({ isLive, ...props }: ServerProps & { isLive: boolean }) => {
-  const { server } = props;
-  const isUsed = server.clientCount + server.activeCount + server.recent.length > 0;
-  // The first client replaces the set-up instructions, unless the user is using them or the search beside them.
-  const [isHeld, setHeld] = useState(false);
-  const showsSetUp = isHeld || !isUsed;
-  const done = isUsed && <button onClick={() => setHeld(false)}>Done</button>;
+/** A server's name in its URL has a dash where the config file's had a space or the like. */
+const simplify = (name: string) =>
+  name
+    .toLowerCase()
+    .match(/[a-z\d]+/g)
+    ?.join("-");
 
-  return (
-    <div class="stack" inert={!isLive}>
-      {isLive && <Summary {...props} />}
-      {!showsSetUp && <Activity {...props} />}
-      <div
-        class="columns"
-        onFocusIn={() => setHeld(showsSetUp)}
-        onInput={() => setHeld(showsSetUp)}
-      >
-        {showsSetUp ? (
-          <Section title="Connect a client" note={`${server.clientCount} connected`} tools={done}>
-            <Connect {...props} />
-          </Section>
-        ) : (
-          <Latency calls={server.recent} />
-        )}
-        <Tools tools={server.tools} />
-      </div>
-      {showsSetUp && isUsed && <Activity {...props} />}
-    </div>
-  );
-};
+/** Read as a query's value, since `decodeURIComponent` throws at a stray percent sign. */
+const nameInAddress = () => new URLSearchParams(`name=${location.hash.slice(1)}`).get("name") ?? "";
 
 const productName = "Xcode MCP Bridge";
 const toastMillis = 4_000;
@@ -106,15 +83,15 @@ const useReloadOnUpgrade = (version: string | undefined) => {
 };
 
 const App = () => {
-  const { connection, status, now, unlock } = useLive();
+  const { connection, status, now, commands, unlock } = useLive();
   const [toast, showToast] = useToast();
-  const wanted = useWatched(window, "hashchange", () => location.hash.slice(1));
+  const wanted = useWatched(window, "hashchange", nameInAddress);
   useReloadOnUpgrade(status?.version);
 
   const servers = status?.servers ?? [];
   const named =
     servers.find(({ name }) => name === wanted) ??
-    servers.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
+    servers.find(({ name }) => simplify(name) === simplify(wanted));
   const server = named ?? servers.find(({ isDefault }) => isDefault);
   const isLive = connection.name === "live";
 
@@ -133,7 +110,7 @@ const App = () => {
       </header>
 
       <main>
-        {connection.name === "gone" && <Outage />}
+        {connection.name === "gone" && <Outage start={commands?.start} />}
         {connection.name === "refused" && <Outage refusal={connection.message} />}
         {connection.name === "locked" && (
           <Unlock wasRejected={connection.wasRejected} onUnlock={unlock} />
@@ -145,7 +122,7 @@ const App = () => {
           </p>
         )}
         {connection.name !== "locked" && status && server && (
-          <Server key={server.name} {...{ status, server, now, isLive, showToast }} />
+          <Server key={server.name} {...{ server, now, commands, isLive, showToast }} />
         )}
       </main>
 

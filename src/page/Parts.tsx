@@ -1,14 +1,14 @@
 /** The components that the sections share. */
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { ServerStatus, Status } from "../contract/Status.ts";
+import type { Commands, ServerStatus } from "../contract/Status.ts";
 import type { Tone } from "./Wording.ts";
 
 /** What the sections about one server are given. */
 export interface ServerProps {
-  status: Status;
   server: ServerStatus;
   now: number;
+  commands: Commands | undefined;
   showToast: (message: string) => void;
 }
 
@@ -16,14 +16,11 @@ interface Parent {
   children: ComponentChildren;
 }
 
-export const Section = (
-  props: Parent & { title: string; note?: ComponentChildren; tools?: ComponentChildren },
-) => (
-  <section aria-label={props.title}>
+export const Section = (props: Parent & { title: string; note?: ComponentChildren }) => (
+  <section aria-label={props.title} tabIndex={-1}>
     <header>
       <h2>{props.title}</h2>
       <span class="note">{props.note}</span>
-      {props.tools}
     </header>
     <div class="card">{props.children}</div>
   </section>
@@ -31,26 +28,47 @@ export const Section = (
 
 export const Empty = ({ children }: Parent) => <p class="empty">{children}</p>;
 
-/** A list of names and values. A name with no value is left out. */
-export const Facts = ({ of }: { of: Record<string, string | number | undefined> }) => (
-  <dl>
-    {Object.entries(of).map(
-      ([name, value]) =>
-        value !== undefined && (
-          <div key={name}>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </div>
-        ),
-    )}
-  </dl>
+type Texts = ReadonlyArray<string | false | undefined>;
+
+/** The first stands out. Each may come from a client or a server, and so run in either direction. */
+const Lines = (props: { class: string; of: Texts }) => (
+  <div class={props.class}>
+    {props.of.filter(Boolean).map((text, index) => (
+      <p class={index > 0 ? "note" : undefined}>
+        <bdi>{text}</bdi>
+      </p>
+    ))}
+  </div>
 );
 
-/** Text from a client or a server, which may be of any length or direction. */
-export const Name = ({ children }: { children: string }) => (
-  <bdi class="name" title={children}>
-    {children}
-  </bdi>
+interface RowProps extends Parent {
+  tone: Tone;
+  what: Texts;
+  about: Texts;
+  figure: Texts;
+  action?: ComponentChildren;
+}
+
+/** An agent or a call. Its children say what it is doing, or how it ended. */
+export const Row = ({ tone, what, about, children, figure, action }: RowProps) => (
+  <li class={`row ${tone}`}>
+    {tone === "attention" ? <Icon name="clock" /> : <ToneIcon tone={tone} />}
+    <Lines class="what" of={what} />
+    <Lines class="about" of={about} />
+    <div class="doing">{children}</div>
+    <Lines class="figure" of={figure} />
+    {action}
+  </li>
+);
+
+/** Rows that take one line until they are opened. */
+export const Folded = ({ summary, children }: Parent & { summary: string }) => (
+  <li class="folded">
+    <details>
+      <summary>{summary}</summary>
+      <ul>{children}</ul>
+    </details>
+  </li>
 );
 
 /** A message of the service's, in which commands stand between backticks. */
@@ -93,7 +111,6 @@ const iconPaths = {
   alert: "M8 3.8v5M8 12v.01",
   spinner: "M8 2.5A5.5 5.5 0 1 1 2.5 8",
   clock: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2M8 5v3l2 1.3",
-  chevron: "M6.5 4.5L10 8l-3.5 3.5",
   lock: "M4 7.5h8V13H4zM5.5 7.5V5.5a2.5 2.5 0 0 1 5 0v2",
 };
 
@@ -120,69 +137,56 @@ const serverWords = new Map([
   ["connect", ["--server"]],
   ["reconnect", []],
   ["doctor", undefined],
-  ["start", undefined],
 ]);
 
 /** Adds the port and the server that the page shows to one of our commands. Any other text comes back as it is. */
-export const commandForPage = (command: string, server?: ServerStatus): string => {
-  const [program, name = ""] = command.split(" ");
+export const commandForPage = (
+  command: string,
+  server?: ServerStatus,
+  ownProgram = "xcode-mcp-bridge",
+): string => {
+  const [program, name = "", ...rest] = command.split(" ");
   if (program !== "xcode-mcp-bridge" || !serverWords.has(name)) return command;
   const words = serverWords.get(name);
   const naming = words && server && !server.isDefault ? [...words, server.name] : [];
-  return [command, ...naming, "--port", location.port || "80"].join(" ");
+  return [ownProgram, name, ...rest, ...naming, "--port", location.port || "80"].join(" ");
 };
 
-interface SheetProps {
-  /** The text of the button that opens it. */
-  opener: string;
-  /** For a screen reader, where several buttons have the same text. */
-  openerLabel?: string;
+interface ConfirmProps extends Parent {
   title: string;
-  /** A click on any of these closes the dialog. */
-  buttons: ComponentChildren;
-  children: ComponentChildren;
+  /** Undefined once there is nothing left to confirm. */
+  action: { label: string; run: () => void } | undefined;
+  onClose: () => void;
 }
 
-/** A button that opens a modal dialog. */
-export const Sheet = ({ opener, openerLabel, title, buttons, children }: SheetProps) => {
-  const [isOpen, setOpen] = useState(false);
+/** A modal dialog. "Not now" comes first and so has the focus: a stray Enter confirms nothing. */
+export const Confirm = ({ title, action, onClose, children }: ConfirmProps) => {
   const dialog = useRef<HTMLDialogElement>(null);
+  const wayOut = useRef<HTMLButtonElement>(null);
   const titleId = useId();
-  useLayoutEffect(() => dialog.current?.showModal(), [isOpen]);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => wayOut.current?.focus(), [action === undefined]);
+
+  const close = () => {
+    // The browser gives the focus back to the opening button, but that goes when its call ends.
+    if (dialog.current?.returnValue === "confirmed" || action === undefined) {
+      dialog.current?.closest("section")?.focus();
+    }
+    onClose();
+  };
 
   return (
-    <>
-      <button aria-label={openerLabel} onClick={() => setOpen(true)}>
-        {opener}
-      </button>
-      {isOpen && (
-        <dialog ref={dialog} aria-labelledby={titleId} onClose={() => setOpen(false)}>
-          <h2 id={titleId}>{title}</h2>
-          {children}
-          <form method="dialog" class="buttons">
-            {buttons}
-          </form>
-        </dialog>
-      )}
-    </>
+    <dialog ref={dialog} aria-labelledby={titleId} onClose={close}>
+      <h2 id={titleId}>{title}</h2>
+      {children}
+      <form method="dialog" class="buttons">
+        <button ref={wayOut}>{action ? "Not now" : "Close"}</button>
+        {action && (
+          <button class="primary" value="confirmed" onClick={action.run}>
+            {action.label}
+          </button>
+        )}
+      </form>
+    </dialog>
   );
 };
-
-/** "Not now" comes first and so has the focus: a stray Enter confirms nothing. */
-export const Confirm = ({
-  action,
-  onConfirm,
-  ...sheet
-}: Omit<SheetProps, "buttons"> & { action: string; onConfirm: () => void }) => (
-  <Sheet
-    {...sheet}
-    buttons={
-      <>
-        <button>Not now</button>
-        <button class="primary" onClick={onConfirm}>
-          {action}
-        </button>
-      </>
-    }
-  />
-);

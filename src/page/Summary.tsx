@@ -1,52 +1,73 @@
 /** The card at the top: a server's state in plain words, or why the service does not answer, with the next step. */
+import { useState } from "preact/hooks";
 import { isXcode, title } from "../config/clients/ServerIdentity.ts";
 import { describeXcode } from "../contract/Activity.ts";
 import type { ServerStatus } from "../contract/Status.ts";
 import { count } from "../platform/Plural.ts";
 import * as Api from "./Api.ts";
-import { Confirm, Facts, Prose, type ServerProps, ToneIcon } from "./Parts.tsx";
+import { Confirm, Copyable, Prose, type ServerProps, ToneIcon } from "./Parts.tsx";
 import * as Wording from "./Wording.ts";
+
+const listedAtMost = 8;
+
+/** With no call running, those that wait are kept for the next process. */
+const LostCalls = ({ server }: ServerProps) => {
+  const { active, activeCount, waitingCount } = server;
+  if (activeCount === waitingCount) return <p>No call ends, and clients stay connected.</p>;
+  const lost = server.kind === "wikijs" ? active.filter(({ sentAt }) => !sentAt) : active;
+  const lostCount = server.kind === "wikijs" ? waitingCount : activeCount;
+  return (
+    <>
+      <p>Clients stay connected, but {count(lostCount, "call")} will end with an error.</p>
+      <ul>
+        {lost.slice(0, listedAtMost).map((call) => (
+          <li>
+            {Wording.nameOf(call)} <span class="note">{call.sentAt ? "running" : "waiting"}</span>
+          </li>
+        ))}
+        {lostCount > listedAtMost && <li>and {lostCount - listedAtMost} more</li>}
+      </ul>
+    </>
+  );
+};
 
 const consequenceOfReconnecting = (server: ServerStatus) => {
   if (server.kind === "wikijs") return "The bridge empties its cache and checks the wiki again.";
-  const running = server.activeCount - server.waitingCount;
-  return [
-    isXcode(server) ? "Xcode will ask for your approval again." : "Its process is replaced.",
-    running > 0 ? `${count(running, "running call")} will fail.` : "",
-    "Clients stay connected.",
-  ].join(" ");
+  return isXcode(server) ? "Xcode will ask for your approval again." : "Its process is replaced.";
 };
 
-const Reconnect = ({ server, showToast }: ServerProps) => (
-  <Confirm
-    opener="Reconnect…"
-    title={`Reconnect ${title(server)}?`}
-    action="Reconnect"
-    onConfirm={() => Api.reconnect(server.name).then(showToast)}
-  >
-    <p>{consequenceOfReconnecting(server)}</p>
-  </Confirm>
-);
+const Reconnect = (props: ServerProps) => {
+  const { server, showToast } = props;
+  const [isAsking, setAsking] = useState(false);
+  const action = { label: "Reconnect", run: () => Api.reconnect(server.name).then(showToast) };
+  return (
+    <>
+      <button onClick={() => setAsking(true)}>Reconnect…</button>
+      {isAsking && (
+        <Confirm
+          title={`Reconnect ${title(server)}?`}
+          action={action}
+          onClose={() => setAsking(false)}
+        >
+          <p>{consequenceOfReconnecting(server)}</p>
+          <LostCalls {...props} />
+        </Confirm>
+      )}
+    </>
+  );
+};
 
-const Restarts = ({ server, now }: ServerProps) => (
-  <details>
-    <summary>
-      {count(server.restartCount, "restart")}{" "}
-      <span class="note">{server.restarts.at(-1)?.reason}</span>
-    </summary>
-    <ol>
-      {server.restarts.toReversed().map(({ at, reason }) => (
-        <li>
-          <span class="note">{Wording.ago(now - at)}</span>
-          <span>{reason}</span>
-        </li>
-      ))}
-    </ol>
-    {server.restartCount > server.restarts.length && (
-      <p class="note">Only the last {server.restarts.length} are kept.</p>
-    )}
-  </details>
-);
+const facts = ({ server, now }: ServerProps) => {
+  const { state, child, tools, restartCount, restarts } = server;
+  const last = restarts.at(-1);
+  return [
+    `For ${Wording.elapsed(now - state.since)}`,
+    count(tools.length, "tool"),
+    child && `PID ${child.pid}`,
+    last &&
+      `${count(restartCount, "restart")}, the last ${Wording.ago(now - last.at)}: ${last.reason}`,
+  ].filter(Boolean);
+};
 
 /** Lists the Xcodes. Their states are shown only if there are several: the headline has a single one's. */
 const Xcodes = ({ server }: ServerProps) =>
@@ -62,12 +83,12 @@ const Xcodes = ({ server }: ServerProps) =>
   ));
 
 export const Summary = (props: ServerProps) => {
-  const { server, now } = props;
-  const { state, child } = server;
+  const { server } = props;
+  const { state } = server;
   const { label, tone } = Wording.states[state.name];
 
   return (
-    <section class={`card summary ${tone}`} aria-label="Server">
+    <section class={`card summary ${tone}`} aria-label="Server" tabIndex={-1}>
       <div class="headline">
         <span class="emblem">
           <ToneIcon tone={tone} />
@@ -92,26 +113,13 @@ export const Summary = (props: ServerProps) => {
           <Xcodes {...props} />
         </div>
         <Reconnect {...props} />
-      </div>
-      <div class="facts">
-        <Facts
-          of={{
-            "In this state": Wording.elapsed(now - state.since),
-            PID: child?.pid,
-            Uptime: child && Wording.elapsed(now - child.startedAt),
-            Restarts: child && server.restartCount === 0 ? 0 : undefined,
-          }}
-        />
-        {server.restartCount > 0 && <Restarts {...props} />}
+        <p class="facts note">{facts(props).join(" · ")}</p>
       </div>
     </section>
   );
 };
 
-const advice =
-  "This page reconnects by itself. If it does not, run `xcode-mcp-bridge start`, or `xcode-mcp-bridge doctor` to learn why.";
-
-export const Outage = ({ refusal }: { refusal?: string }) => (
+export const Outage = ({ refusal, start }: { refusal?: string; start?: string | undefined }) => (
   <div class="card summary bad" role="alert">
     <div class="headline">
       <span class="emblem">
@@ -120,8 +128,10 @@ export const Outage = ({ refusal }: { refusal?: string }) => (
       <div>
         <h1>{refusal ? "The service turned this page away" : "The service is not answering"}</h1>
         <p>
-          <Prose>{refusal ?? advice}</Prose>
+          <Prose>{refusal ?? "This page reconnects by itself."}</Prose>
+          {start && " If the service has stopped, this starts it with the same options:"}
         </p>
+        {start && <Copyable label="the command">{start}</Copyable>}
       </div>
     </div>
   </div>

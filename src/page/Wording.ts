@@ -1,6 +1,6 @@
 /** How the page words states, outcomes and times. */
-import { describeXcode } from "../contract/Activity.ts";
-import type { FinishedCall, Outcome, Route, ServerStatus } from "../contract/Status.ts";
+import { describeSelection } from "../contract/Activity.ts";
+import type { ActiveCall, FinishedCall, Outcome, ServerStatus } from "../contract/Status.ts";
 
 export type Tone = "good" | "busy" | "attention" | "bad" | "quiet";
 
@@ -40,17 +40,23 @@ export const obstacleIn = ({ state }: ServerStatus, isQueued: boolean): string |
   return state.name === "ready" || state.name === "unresponsive" ? undefined : state.cause;
 };
 
-/** For a list of facts. */
-export const routeFacts = ({ xcode, workspace, scheme, destination }: Route) => ({
-  Xcode: xcode && describeXcode(xcode),
-  Workspace: workspace,
-  Scheme: scheme,
-  Destination: destination,
+export const nameOf = ({ client, name }: ActiveCall): string => `${client}'s ${name}`;
+
+/** A row's first two columns. */
+export const columnsOf = (call: ActiveCall | FinishedCall) => ({
+  what: [call.name],
+  about: [call.client, describeSelection(call)],
 });
 
+const ordinalRules = new Intl.PluralRules("en", { type: "ordinal" });
+const ordinalEndings: Record<string, string> = { one: "st", two: "nd", few: "rd" };
+
+export const ordinal = (place: number): string =>
+  place + (ordinalEndings[ordinalRules.select(place)] ?? "th");
+
 export const second = 1_000;
-export const minute = 60 * second;
-export const hour = 60 * minute;
+const minute = 60 * second;
+const hour = 60 * minute;
 const day = 24 * hour;
 
 const inTwoUnits = (
@@ -83,10 +89,3 @@ export const ago = (millis: number): string => {
   if (millis < 5 * second) return "just now";
   return `${elapsed(millis < minute ? millis : millis - (millis % minute))} ago`;
 };
-
-const timeFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-export const timeOfDay = (at: number): string => timeFormat.format(at);
-
-/** A CSS length, for a fraction that is held between 0 and 1. */
-export const percent = (fraction: number): string =>
-  `${(Math.min(1, Math.max(0, fraction)) * 100).toFixed(2)}%`;

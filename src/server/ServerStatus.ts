@@ -8,7 +8,7 @@ import { memoizeLast } from "../platform/Memo.ts";
 import * as Json from "../protocol/Json.ts";
 import * as Mcp from "../protocol/Mcp.ts";
 import { Calls } from "./calls/Calls.ts";
-import { displayId, toActive, toFinished } from "./calls/TrackedCall.ts";
+import { displayId, isOneShot, toActive, toFinished } from "./calls/TrackedCall.ts";
 import type { Client } from "./session/Client.ts";
 import { Guests } from "./session/Guests.ts";
 import { Sessions } from "./session/Sessions.ts";
@@ -16,6 +16,9 @@ import { Sessions } from "./session/Sessions.ts";
 export type Reporter = (now: number) => Omit<ServerStatus, "isDefault">;
 
 const listedAtMost = 200;
+
+/** Agents come first, so that one-shot callers cannot push them off the list. */
+const rank = (client: Client) => (isOneShot(client) ? 1 : 0);
 
 export const make = Effect.gen(function* () {
   const spec = yield* ServerConfig;
@@ -39,6 +42,7 @@ export const make = Effect.gen(function* () {
       transport,
       revision,
       lastSeenAt,
+      isOneShot: isOneShot(client),
       folder: agent?.folder,
       ...(agent && calls.lastRoutes.get(agent)),
     };
@@ -48,7 +52,7 @@ export const make = Effect.gen(function* () {
     const { state, stateSince, ...health } = upstream.health();
     const active = [...calls.active.values()];
     const clients = [...sessions.all(), ...guests.present(now)].sort(
-      (a, b) => b.lastSeenAt - a.lastSeenAt,
+      (a, b) => rank(a) - rank(b) || b.lastSeenAt - a.lastSeenAt,
     );
 
     return {
@@ -63,7 +67,8 @@ export const make = Effect.gen(function* () {
       isDraining: calls.drains > 0,
       activeCount: active.length,
       waitingCount: active.filter(({ sentAt }) => sentAt === undefined).length,
-      active: active.slice(0, listedAtMost).map(toActive),
+      active: active.slice(0, listedAtMost).map((call) => toActive(call, now)),
+      unfinished: [...calls.unfinished.values()].slice(0, listedAtMost).map(toFinished),
       recent: calls.recent.map(toFinished),
     };
   };

@@ -31,7 +31,7 @@ export const make = (ready: Upstream["ready"]): Turn => {
     queue.set(scope, { call, granted });
     free.closeUnsafe();
     if (ahead === undefined) Deferred.doneUnsafe(granted, Effect.void);
-    else call.report?.({ _tag: "Waiting", blocker: ahead.call });
+    else call.report?.({ _tag: "Waiting", blocker: ahead.call, queue });
     return granted;
   };
 
@@ -45,7 +45,7 @@ export const make = (ready: Upstream["ready"]): Turn => {
     let informed = 0;
     for (const { call: waiting } of queue.values()) {
       if (informed++ > callsKeptInformed) break;
-      waiting.report?.({ _tag: "Waiting", blocker: waiting === next ? undefined : next });
+      waiting.report?.({ _tag: "Waiting", blocker: waiting === next ? undefined : next, queue });
     }
     Deferred.doneUnsafe(granted, Effect.void);
   };

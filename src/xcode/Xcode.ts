@@ -23,6 +23,7 @@ import * as Discovery from "./discovery/Discovery.ts";
 import * as States from "./discovery/States.ts";
 import * as Project from "./project/Project.ts";
 import { isXcode } from "./Replies.ts";
+import * as Reports from "./Reports.ts";
 import { withFields } from "./results/Content.ts";
 import * as Shorten from "./results/Shorten.ts";
 import * as Verdict from "./results/Verdict.ts";
@@ -45,6 +46,7 @@ const make = Effect.gen(function* () {
   const workspaces = yield* Workspace.Workspaces;
   const shorten = yield* Shorten.make;
   const leftOpen = yield* Leftovers.sweep;
+  const watch = Reports.make();
   const locks = new WeakMap<ClientInfo, Semaphore.Semaphore>();
 
   /** One at a time for each client, so that its switch and the build after it join their queue in that order. */
@@ -87,12 +89,13 @@ const make = Effect.gen(function* () {
   const present = Effect.fnUntraced(function* (call: ToolCall, reply: JsonRpc.Reply) {
     const { attach, judge } = call.traits;
     const failure = Verdict.failureOf(judge, reply);
-    if (failure !== undefined) Verdict.report(call, failure);
+    if (failure !== undefined) Verdict.report(call, failure, Verdict.faultsIn(reply));
     return yield* shorten(call, attach ? yield* attach(reply) : reply);
   });
 
   const answer = Effect.fnUntraced(
-    function* (call: ToolCall) {
+    function* (given: ToolCall) {
+      const call = yield* watch(given);
       // Before any wait, since a process that has ended can no longer be found.
       const locate = Effect.flatMap(call.caller.agent, (agent) => agent.locate(call));
       yield* Effect.forkIn(locate, scope, { startImmediately: true });

@@ -1,11 +1,21 @@
+import { exec } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
 import { startBridge } from "../support/bridge.ts";
 import { connect } from "../support/clients.ts";
 import { makeSimulator, scratchFolder } from "../support/simulator.ts";
 import { expectText, expectTexts } from "./chromium.ts";
-import { build, confirm, containing, matching, queueBuilds, useScenes } from "./scenes.ts";
+import {
+  build,
+  confirm,
+  containing,
+  expectToFit,
+  matching,
+  queueBuilds,
+  useScenes,
+} from "./scenes.ts";
 
 const { open, watchXcode } = useScenes();
 
@@ -23,23 +33,23 @@ it("says that a call waits for approval, and what to do, until the user allows i
   await expectText(region("Now")).toContain("No call is running or waiting.");
 });
 
-it("shows how to connect and copies an entry that works", async () => {
+it("shows how to connect until a client has, with a command that needs no PATH", async () => {
   const permissions = ["clipboard-read", "clipboard-write"];
   const { bridge, page, region } = await watchXcode({}, { permissions });
 
-  await page.getByLabel("Client", { exact: true }).selectOption("Cursor");
-  await page.getByRole("button", { name: "Copy the entry" }).click();
+  await expectText(region("Agents")).toContain("main.js connect");
+  await page.getByRole("button", { name: "Copy the command" }).click();
   await page.getByText("Copied").waitFor();
-  const copied = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
-  expect(copied).toEqual({ mcpServers: { xcode: { url: `${bridge.url}/mcp` } } });
+  const copied = await page.evaluate(() => navigator.clipboard.readText());
+  const env = { PATH: "/usr/bin:/bin", HOME: scratchFolder() };
+  const { stdout } = await promisify(exec)(`${copied} cursor --transport=http --print`, { env });
+  expect(JSON.parse(stdout)).toEqual({ mcpServers: { xcode: { url: `${bridge.url}/mcp` } } });
 
   await connect(bridge, "stdio", { name: "Claude Desktop" });
-  await expectText(region("Clients")).toMatch(/Claude Desktop.* stdio/);
-  await page.getByRole("button", { name: "Done" }).click();
-  await region("Connect a client").waitFor({ state: "detached" });
+  await expectText(region("Agents")).toMatch(/^Agents 1 Claude Desktop.* stdio$/);
 });
 
-it("shows whom a build is behind, and then both builds in its history and pictures", async () => {
+it("shows whom a build is behind, and then both builds in its history", async () => {
   const scene = await watchXcode({ progress: "periodic" });
   const { simulator, region } = scene;
   await queueBuilds(scene);
@@ -47,24 +57,13 @@ it("shows whom a build is behind, and then both builds in its history and pictur
   await expectTexts(region("Now").getByRole("listitem")).toEqual(
     matching(
       /BuildProject Cursor.* Running Step/,
-      /BuildProject Codex.* Waiting Behind Cursor.*'s BuildProject\./,
+      /BuildProject Codex.* Waiting, 1st Behind Cursor.*'s BuildProject\./,
     ),
   );
-  await region("Timeline")
-    .getByRole("img", { name: "by Codex" })
-    .getByTitle("BuildProject: Waiting")
-    .waitFor();
-
   simulator.releaseBuilds();
-  await expectTexts(region("Recent calls").locator("tbody tr")).toEqual(
+  await expectTexts(region("Recent calls").getByRole("listitem")).toEqual(
     matching(/BuildProject Codex.* Done/, /BuildProject Cursor.* Done/),
   );
-  await region("Timeline")
-    .getByRole("img", { name: "by Cursor" })
-    .getByTitle("BuildProject: Done")
-    .last()
-    .waitFor();
-  await region("Latency").getByRole("img", { name: "2 calls" }).waitFor();
 });
 
 it("cancels a waiting call, which Xcode then never sees", async () => {
@@ -78,16 +77,6 @@ it("cancels a waiting call, which Xcode then never sees", async () => {
   scene.simulator.releaseBuilds();
   expect(await running).toHaveProperty("content");
   expect(scene.simulator.calls("BuildProject")).toHaveLength(1);
-});
-
-it("explains a wait behind a cancelled build that Xcode carries on with", async () => {
-  const scene = await watchXcode({ cancellation: "ignored" });
-  await queueBuilds(scene);
-
-  await confirm(scene.page, /^Cancel Cursor/, "Cancel the call");
-  await expectTexts(scene.region("Now").getByRole("listitem")).toEqual(
-    matching(/Behind Cursor.*'s BuildProject, which was cancelled but may still be running/),
-  );
 });
 
 it("warns before it reconnects, and takes either answer from the keyboard", async () => {
@@ -105,19 +94,10 @@ it("warns before it reconnects, and takes either answer from the keyboard", asyn
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   await expectText(page.getByRole("status")).toBe("Reconnecting Xcode.");
-  await expectText(region("Server")).toMatch(/Ready.*1 restart The user asked for a reconnect/);
+  await expectText(region("Server")).toMatch(
+    /Ready.*1 restart, the last .*: The user asked for a reconnect/,
+  );
   expect(simulator.dialogs()).toHaveLength(2);
-});
-
-it("searches the tools by name and description", async () => {
-  const { page, region } = await watchXcode();
-  await expectText(region("Tools")).toContain("XcodeGrep");
-
-  await page.keyboard.press("/");
-  await page.keyboard.type("SCHEME buildproj");
-  await expectTexts(region("Tools").getByRole("rowheader")).toEqual(containing("BuildProject"));
-  await page.keyboard.type("/");
-  await expectText(region("Tools")).toContain("No tool matches “SCHEME buildproj/”.");
 });
 
 it("shows markup in a client's name as text, and loads nothing for it or from outside", async () => {
@@ -128,25 +108,23 @@ it("shows markup in a client's name as text, and loads nothing for it or from ou
 
   await expectText(region("Now")).toContain(`Behind ${name}`);
   scene.simulator.releaseBuilds();
-  for (const section of ["Recent calls", "Timeline", "Clients"]) {
+  for (const section of ["Recent calls", "Agents"]) {
     await expectText(region(section)).toContain(name);
   }
   expect(await page.locator("main img").count()).toBe(0);
   const paths = requested.map((url) => url.replace(bridge.url, ""));
-  expect(paths.filter((path) => !path.startsWith("/assets/"))).toEqual(["/", "/status/events"]);
+  expect(paths.filter((path) => !path.startsWith("/assets/"))).toEqual([
+    "/",
+    "/status/events",
+    "/commands",
+  ]);
 });
 
 it("fits a narrow window, whatever the length of a name", async () => {
   const scene = await watchXcode({}, { viewport: { width: 340, height: 700 } });
   await queueBuilds(scene, "W".repeat(100));
   await expectText(scene.region("Now")).toContain("Behind");
-
-  const overflowing = await scene.page
-    .locator("html, .card")
-    .evaluateAll((boxes) =>
-      boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent),
-    );
-  expect(overflowing).toEqual([]);
+  await expectToFit(scene.page);
 });
 
 it("follows the system's light or dark appearance", async () => {
@@ -205,7 +183,7 @@ it("lets its stream go while the tab is hidden, and catches up when it is shown"
   expect(ended.url()).toBe(`${bridge.url}/status/events`);
   await connect(bridge, "http", { name: "Zed" });
   await setHidden(false);
-  await expectText(region("Clients")).toContain("Zed");
+  await expectText(region("Agents")).toContain("Zed");
 });
 
 it("has a tab for each server, which shows its state from any other", async () => {
@@ -219,7 +197,7 @@ it("has a tab for each server, which shows its state from any other", async () =
   await expectText(region("Server")).toContain("Xcode Ready");
   await page.getByRole("link", { name: "notes Cannot start" }).click();
   await expectText(region("Server")).toMatch(/notes Cannot start.*\/no\/such\/program/);
-  await expectText(region("Connect a client")).toContain(`${bridge.url}/notes/mcp`);
+  await expectText(region("Clients")).toContain(`${bridge.url}/notes/mcp`);
 });
 
 it("asks for a required token, and keeps it out of URLs, cookies, the page and the log", async () => {

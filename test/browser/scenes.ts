@@ -6,6 +6,7 @@ import { makeSimulator } from "../support/simulator.ts";
 import { useChromium } from "./chromium.ts";
 
 export const build = { name: "BuildProject", arguments: { tabIdentifier: "windowtab1" } };
+export const narrow = { viewport: { width: 400, height: 800 } };
 export const containing = (...texts: string[]) =>
   texts.map((text) => expect.stringContaining(text));
 export const matching = (...patterns: RegExp[]) =>
@@ -40,4 +41,24 @@ export async function queueBuilds({ simulator, bridge }, firstName = "Cursor") {
 export async function confirm(page, opener: string | RegExp, action: string) {
   await page.getByRole("button", { name: opener }).click();
   await page.getByRole("dialog").getByRole("button", { name: action }).click();
+}
+
+/** Presses Tab until the focus is on a control with this text. */
+export async function tabTo(page, text: string) {
+  const focused = page.locator(":is(button, summary):focus", { hasText: text });
+  await page.getByText(text).first().waitFor();
+  for (let stops = 0; stops < 20 && (await focused.count()) === 0; stops++) {
+    await page.keyboard.press("Tab");
+  }
+  expect(await focused.count()).toBe(1);
+}
+
+/** No text is clipped, or runs out of its box. */
+export async function expectToFit(page) {
+  const overflowing = await page
+    .locator("html, .card, dialog, .row > div")
+    .evaluateAll((boxes) =>
+      boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent),
+    );
+  expect(overflowing).toEqual([]);
 }

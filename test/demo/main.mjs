@@ -1,6 +1,6 @@
 /** Serves a simulated Xcode, to try the bridge on any machine. Flags go on to the service. */
 import { fork } from "node:child_process";
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { impliedPid, launchXcode } from "../fixtures/simulator/mac/apps.mjs";
@@ -16,6 +16,11 @@ process.on("exit", () => rmSync(mac, { recursive: true, force: true, maxRetries:
 const worktrees = { feature: "shop-login", test: "shop-cart", review: "shop-search" };
 const projects = Object.values(worktrees).map((name) =>
   createProject(join(mac, name), { name: "Shop", git: "worktree" }),
+);
+
+writeFileSync(
+  join(dirname(projects[2]), "Shop/Search.swift"),
+  `#error("Cannot find 'query' in scope")\n`,
 );
 
 // The third worktree has no window, so the service has to open it.

@@ -42,6 +42,7 @@ const guarded = {
   "POST /unknown/mcp": 404,
   "GET /status": 200,
   "GET /status/events": 200,
+  "GET /commands": 200,
   "GET /metrics": 200,
   "GET /observations": 200,
   "POST /control/cancel?call=1": 404,

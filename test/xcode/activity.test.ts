@@ -52,6 +52,44 @@ it("goes on naming a build that was cancelled, until Xcode has finished it", asy
   expect(service.status().active.map(({ blocker }) => blocker)).toEqual([undefined]);
 });
 
+it("lists a cancelled test run for as long as Xcode works on it, though nobody waits", async () => {
+  const { time, service, a } = await serveSharedWorktree({ buildMs: 100 * seconds });
+  const run = a.start("RunAllTests");
+  await time.advance(5 * seconds);
+  run.cancel();
+  await time.advance(60 * seconds);
+  expect(service.status().unfinished).toMatchObject([
+    { name: "RunAllTests", outcome: "cancelled" },
+  ]);
+  await time.advance(200 * seconds);
+  expect(service.status().unfinished).toEqual([]);
+});
+
+it.each([
+  ["serial", true],
+  ["concurrent", false],
+])("tells whether a %s Xcode holds a read up behind a build", async (calls, isHeld) => {
+  const { time, service, a, b } = await serveSharedWorktree({ calls, buildMs: 100 * seconds });
+  a.start("BuildProject");
+  await time.advance(5 * seconds);
+  b.start("XcodeRead", { filePath: "Shop/ContentView.swift" });
+  await time.advance(5 * seconds);
+  const [build, read] = service.status().active;
+  expect(read?.blocker?.id).toBe(isHeld ? build.id : undefined);
+
+  await time.advance(100 * seconds);
+  const {
+    startedAt,
+    sentAt,
+    heldUntil = sentAt,
+    endedAt,
+  } = service.status().recent.find(({ name }) => name === "XcodeRead");
+  expect([heldUntil - startedAt > 90 * seconds, endedAt - heldUntil < seconds]).toEqual([
+    isHeld,
+    true,
+  ]);
+});
+
 it("gives the reason for each way in which a call can fail", async () => {
   const policy = { denyTools: ["XcodeRM"] };
   const { time, service, xcode, login, a } = await serveSharedWorktree(

@@ -15,7 +15,7 @@ import {
 } from "../../config/Settings.ts";
 import * as Token from "../../config/Token.ts";
 import * as State from "../../contract/State.ts";
-import type { Status } from "../../contract/Status.ts";
+import type { Commands, Status } from "../../contract/Status.ts";
 import { Observations } from "../../platform/Observations.ts";
 import * as Product from "../../platform/Product.ts";
 import * as Json from "../../protocol/Json.ts";
@@ -69,7 +69,7 @@ const pageFile = (name: keyof typeof files, type: string): Route => ({
 
 const isNow = (request: Http.Request) => Http.queryParameter(request, "now") === "true";
 
-export const make = Effect.fnUntraced(function* (settings: Settings) {
+export const make = Effect.fnUntraced(function* (settings: Settings, commands: Commands) {
   const servers = yield* Servers;
   const scope = yield* Effect.scope;
   const startedAt = yield* Clock.currentTimeMillis;
@@ -148,6 +148,10 @@ export const make = Effect.fnUntraced(function* (settings: Settings) {
     ["/assets/icon.svg", pageFile("icon.svg", "image/svg+xml")],
     ["/status", { method: "GET", handle: () => showStatus }],
     ["/status/events", { method: "GET", handle: () => streamStatus }],
+    [
+      "/commands",
+      { method: "GET", handle: () => Effect.succeed(Http.json(Json.encode(commands))) },
+    ],
     ["/metrics", { method: "GET", handle: () => showMetrics }],
     ["/observations", { method: "GET", handle: () => showObservations }],
     ["/control/reconnect", { method: "POST", handle: reconnect }],

@@ -36,10 +36,11 @@ const clientLine = (client: ClientStatus) =>
     .filter(Boolean)
     .join(", ");
 
-const times = ({ startedAt, sentAt, blocker }: ActiveCall, now: number) => {
-  if (sentAt === undefined || blocker !== undefined) return `waiting for ${span(now - startedAt)}`;
-  const wait = sentAt - startedAt < 1000 ? "" : ` after waiting ${span(sentAt - startedAt)}`;
-  return `running for ${span(now - sentAt)}${wait}`;
+const times = (call: ActiveCall, now: number) => {
+  const { startedAt, blocker, heldUntil: since = call.sentAt } = call;
+  if (since === undefined || blocker !== undefined) return `waiting for ${span(now - startedAt)}`;
+  const wait = since - startedAt < 1000 ? "" : ` after waiting ${span(since - startedAt)}`;
+  return `running for ${span(now - since)}${wait}`;
 };
 
 const activeCall = (call: ActiveCall, now: number) => {
@@ -50,10 +51,18 @@ const activeCall = (call: ActiveCall, now: number) => {
   return [line, `  behind ${behind} (id ${blocker.id})${Activity.describeEnding(call)}`];
 };
 
-const activeCalls = ({ active, activeCount }: ServerStatus, now: number) => {
+const activeCalls = ({ active, activeCount, unfinished }: ServerStatus, now: number) => {
   const listed = active.slice(0, listedAtMost);
-  const lines = Activity.byWorkspace(listed).flatMap(({ xcode, workspace, calls }) => {
-    const own = calls.flatMap((call) => activeCall(call, now));
+  const lines = Activity.byWorkspace({
+    active: listed,
+    unfinished: unfinished?.slice(0, listedAtMost),
+  }).flatMap(({ xcode, workspace, ...group }) => {
+    const own = [
+      ...group.unfinished.map(
+        ({ name, client, outcome }) => `${name} for ${client}, ${outcome} but maybe still running`,
+      ),
+      ...group.calls.flatMap((call) => activeCall(call, now)),
+    ];
     if (workspace === undefined) return own;
     const heading = xcode ? `${workspace}, in ${describeXcode(xcode)}` : workspace;
     return [heading, ...own.map((line) => `  ${line}`)];

@@ -44,6 +44,8 @@ export interface Calls {
   readonly active: TransientMap<number, TrackedCall>;
   /** Oldest first. */
   readonly recent: Array<Progress.EndedCall>;
+  /** By id, those that were given up while the server may work on. The router's limit bounds them. */
+  readonly unfinished: Map<number, Progress.EndedCall>;
   readonly lastEnds: LastEnds;
   /** Of each agent's latest call that had a scheme. */
   readonly lastRoutes: WeakMap<Agent, Route>;
@@ -56,6 +58,7 @@ export const Calls = Context.Service<Calls>("xcode-mcp-bridge/Calls");
 export const layer = Layer.sync(Calls, () => ({
   active: new TransientMap<number, TrackedCall>(),
   recent: [],
+  unfinished: new Map(),
   lastEnds: new LastEnds(),
   lastRoutes: new WeakMap(),
   drains: 0,
@@ -86,7 +89,7 @@ export const track = Effect.fnUntraced(function* (next: Upstream) {
   const clock = yield* Clock.Clock;
   const awakeMillis = yield* AwakeClock.reader;
   const calls = yield* Calls;
-  const { active, recent, lastRoutes } = calls;
+  const { active, recent, unfinished, lastRoutes } = calls;
   const { name: server, policy } = yield* ServerConfig;
   const metrics = yield* Metrics.make(server, (name) => next.tools().has(name));
   const deadlines = yield* Deadlines.watch(active, policy, next);
@@ -107,6 +110,10 @@ export const track = Effect.fnUntraced(function* (next: Upstream) {
       sentAt: undefined,
       route: undefined,
       behind: undefined,
+      queue: undefined,
+      heldBy: undefined,
+      heldUntil: undefined,
+      isWorkedOn: false,
       failure: undefined,
       outcome: undefined,
       lastReport: undefined,
@@ -128,24 +135,37 @@ export const track = Effect.fnUntraced(function* (next: Upstream) {
   };
 
   const hear = (tracked: TrackedCall, event: CallEvent) => {
+    if (event._tag === "Finished") {
+      tracked.isWorkedOn = false;
+      unfinished.delete(tracked.id);
+    }
     if (tracked.outcome !== undefined) return;
     switch (event._tag) {
       case "Routed":
         return addRoute(tracked, event.route);
       case "Waiting":
         tracked.behind = event.blocker;
+        tracked.queue = event.queue;
         return event.blocker && deadlines.report(tracked);
       case "Sent":
         tracked.behind = undefined;
+        tracked.isWorkedOn = true;
         tracked.sentAt ??= clock.currentTimeMillisUnsafe();
         tracked.awake.sentAt ??= awakeMillis();
+        return;
+      case "Held":
+        tracked.heldBy = event.blocker;
+        return;
+      case "Released":
+        tracked.heldBy = undefined;
+        if (event.hasWaited) tracked.heldUntil = clock.currentTimeMillisUnsafe();
         return;
       case "Progress":
         tracked.lastReport = event.params;
         tracked.awake.reportedAt = awakeMillis();
         return tracked.progress?.relay(event.params);
       case "Failed":
-        tracked.failure = event.cause;
+        tracked.failure = event;
     }
   };
 
@@ -156,8 +176,10 @@ export const track = Effect.fnUntraced(function* (next: Upstream) {
     activeBytes -= tracked.bytes;
     calls.lastEnds.note(tracked.client, now);
     if (recent.push(ended) > keptCalls) recent.shift();
+    const isGivenUp = ended.outcome === "cancelled" || ended.outcome === "timed-out";
+    if (isGivenUp && tracked.isWorkedOn) unfinished.set(tracked.id, ended);
     metrics.record(tracked.name, ended.outcome, now - tracked.awake.startedAt);
-    return logFailure(ended, tracked.failure);
+    return logFailure(ended, tracked.failure?.cause);
   };
 
   const sendOrRefuse = (call: Call, tracked: TrackedCall) => {

@@ -2,7 +2,13 @@
 import * as Cause from "effect/Cause";
 import * as Exit from "effect/Exit";
 import type * as Fiber from "effect/Fiber";
-import { type Call, type ClientInfo, describeCall, nameOf } from "../../contract/Call.ts";
+import {
+  type Call,
+  type ClientInfo,
+  describeCall,
+  nameOf,
+  type Queue,
+} from "../../contract/Call.ts";
 import type { RequestError } from "../../contract/CallError.ts";
 import type { ActiveCall, FinishedCall, Outcome, Route } from "../../contract/Status.ts";
 import * as Json from "../../protocol/Json.ts";
@@ -63,8 +69,14 @@ export interface TrackedCall {
   route: Route | undefined;
   /** The call whose turn this one waits for. */
   behind: Call | undefined;
+  queue: Queue | undefined;
+  /** The call that seems to hold it up inside the server. */
+  heldBy: Call | undefined;
+  heldUntil: number | undefined;
+  /** Between its being sent and the server's finishing it. */
+  isWorkedOn: boolean;
   /** What failed, when a result that is no error says so. */
-  failure: string | undefined;
+  failure: { readonly cause: string; readonly detail?: string | undefined } | undefined;
   outcome: Outcome | undefined;
   /** The params of the server's latest progress notification. */
   lastReport: Json.Members | undefined;
@@ -81,30 +93,61 @@ export interface TrackedCall {
 export const displayId = (client: ClientInfo, name = nameOf(client)) =>
   client.hasSession ? client.id : `guest:${name}`;
 
+/** Until its agent is found, a request with neither a session nor a modern envelope is taken for a script's. */
+export const isOneShot = ({ agent, hasSession, revision }: ClientInfo): boolean =>
+  agent?.isOneShot ?? (!hasSession && revision !== Mcp.modernRevision);
+
 export const describeCaller = (client: ClientInfo) => {
   const name = nameOf(client);
-  return { clientId: displayId(client, name), client: name, folder: client.agent?.folder };
+  const folder = client.agent?.folder;
+  return { clientId: displayId(client, name), client: name, folder, isOneShot: isOneShot(client) };
 };
 
 export const summarize = (call: TrackedCall) => {
-  const { id, name, startedAt, sentAt } = call;
-  return { id, name, startedAt, sentAt, ...call.route };
+  const { id, name, startedAt, sentAt, heldUntil } = call;
+  return { id, name, startedAt, sentAt, heldUntil, ...call.route };
 };
 
-const describeWait = ({ behind }: TrackedCall) =>
-  behind && {
-    behind: describeCall(behind),
-    blocker: behind.listed && { id: behind.listed.id, outcome: behind.listed.outcome },
-  };
+/** A read takes milliseconds, so one that has taken this long is held up. */
+const heldMillis = 1_000;
 
-export const toActive = (call: TrackedCall): ActiveCall => {
+const placeIn = (queue: Queue, { id }: TrackedCall) => {
+  let place = 0;
+  for (const { call } of queue.values()) {
+    if (call.listed?.id === id) return place;
+    place++;
+  }
+  return undefined;
+};
+
+const describeWait = (call: TrackedCall, now: number) => {
+  const queue = call.behind && call.queue;
+  const held = now - (call.sentAt ?? now) >= heldMillis ? call.heldBy : undefined;
+  // Calls far down a queue are not told of each change at its head.
+  const [head] = queue?.values() ?? [];
+  const behind = head?.call ?? call.behind ?? held;
+  return (
+    behind && {
+      behind: describeCall(behind),
+      place: queue && placeIn(queue, call),
+      blocker: behind.listed && { id: behind.listed.id, outcome: behind.listed.outcome },
+    }
+  );
+};
+
+export const toActive = (call: TrackedCall, now: number): ActiveCall => {
   const report = call.lastReport;
   const progress = report && {
     value: Json.number(report.get("progress")) ?? 0,
     total: Json.number(report.get("total")),
     message: Json.string(report.get("message"))?.slice(0, 200),
   };
-  return { ...summarize(call), ...describeCaller(call.client), ...describeWait(call), progress };
+  return {
+    ...summarize(call),
+    ...describeCaller(call.client),
+    ...describeWait(call, now),
+    progress,
+  };
 };
 
 type Ending = Pick<FinishedCall, "outcome" | "reason">;
@@ -118,6 +161,8 @@ export interface EndedCall extends Ending {
 }
 
 const maxErrorLength = 200;
+/** Has room for a path. */
+const maxDetailLength = 500;
 /** The service's own words are shown whole, unless they quote something long. */
 const maxOwnLength = 1_000;
 
@@ -133,12 +178,16 @@ const ofReply = ({ sentAt, failure }: TrackedCall, reply: JsonRpc.Reply): Ending
   if (reply._tag === "Error") {
     return { outcome: "error", reason: quote(JsonRpc.errorMessage(reply.error)) };
   }
+  const verdict = failure && `${failure.cause.charAt(0).toUpperCase()}${failure.cause.slice(1)}.`;
+  const detailed = failure?.detail
+    ? `${verdict}\n${shorten(failure.detail, maxDetailLength)}`
+    : undefined;
   if (Mcp.isToolError(reply)) {
     const text = Mcp.firstText(Json.at(reply.result, "content")) ?? "";
-    return { outcome: "tool-error", reason: quote(Mcp.errorText(text)) };
+    return { outcome: "tool-error", reason: detailed ?? quote(Mcp.errorText(text)) };
   }
   if (failure === undefined) return { outcome: "ok" };
-  return { outcome: "failed", reason: `${failure.charAt(0).toUpperCase()}${failure.slice(1)}.` };
+  return { outcome: "failed", reason: detailed ?? verdict };
 };
 
 const ofFailure = (cause: Cause.Cause<RequestError>): Ending => {

@@ -54,6 +54,18 @@ export const ofPreview: Judge = (content) => {
 export const failureOf = (judge: Judge | undefined, reply: JsonRpc.Reply) =>
   judge?.(contentOf(reply));
 
-/** Has the call counted as a failure. */
-export const report = (call: Call, failure: Failure): void =>
-  call.report?.({ _tag: "Failed", cause: causes[failure] });
+export const faultsIn = (reply: JsonRpc.Reply): ReadonlyArray<Items.Item> =>
+  [Items.errors, Items.buildErrors, Items.testResults]
+    .flatMap((list) => Items.itemsIn(list, contentOf(reply)))
+    .filter(({ kind }) => kind === "error" || kind === "failed test");
+
+/** Has the call counted as a failure, and the status show its first fault. */
+export const report = (
+  call: Call,
+  failure: Failure,
+  [first]: ReadonlyArray<Items.Item> = [],
+): void => {
+  const detail =
+    first && [Items.placeOf(first), ...Items.messagesOf(first)].filter(Boolean).join(": ");
+  call.report?.({ _tag: "Failed", cause: causes[failure], detail });
+};

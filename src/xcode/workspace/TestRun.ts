@@ -107,7 +107,7 @@ const buildFailed = (call: ToolCall, errors: Issues, logPath?: string) => {
       [Items.placeOf(issue), "error", messageOf(issue)].filter(Boolean).join(": "),
     ),
   ];
-  Verdict.report(call, "BuildFailed");
+  Verdict.report(call, "BuildFailed", ordered);
   return Mcp.toolError(lines.filter(Boolean).join("\n"));
 };
 
