@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect";
 import * as Command from "effect/cli/Command";
-import { json, optionalText, port } from "./Flags.ts";
+import { json, optionalText, port, toggle } from "./Flags.ts";
 
 const loadDoctor = Effect.promise(() => import("../ops/doctor/Doctor.ts"));
 const loadSelftest = Effect.promise(() => import("../ops/selftest/Selftest.ts"));
@@ -20,7 +20,9 @@ export const doctor = Command.make("doctor", { json, port, reportFile }, (flags)
   ),
 );
 
-export const selftest = Command.make("selftest", { json, port, reportFile }, (flags) =>
+const simulators = toggle("simulators", "Also test on two simulators, and start a device session");
+
+export const selftest = Command.make("selftest", { json, port, reportFile, simulators }, (flags) =>
   Effect.flatMap(loadSelftest, (Selftest) => Selftest.run(flags)),
 ).pipe(
   Command.withShortDescription("Check that your Xcode behaves as the service assumes"),

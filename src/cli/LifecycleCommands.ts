@@ -13,6 +13,7 @@ import * as Shellwords from "../platform/Shellwords.ts";
 import { now, port, serveFlags, toggle } from "./Flags.ts";
 
 const loadInstaller = Effect.promise(() => import("../ops/launchd/Installer.ts"));
+const loadDeviceRecord = Effect.promise(() => import("../xcode/devices/DeviceRecord.ts"));
 const loadLifecycle = Effect.promise(() => import("../ops/lifecycle/Lifecycle.ts"));
 
 /** Prints what was done to the service, then each server's URL and state. */
@@ -80,7 +81,10 @@ export const uninstall = Command.make(
   {},
   Effect.fnUntraced(function* () {
     const Installer = yield* loadInstaller;
-    if (!(yield* Installer.uninstall)) return yield* Console.log("The service is not installed.");
+    const wasInstalled = yield* Installer.uninstall;
+    const { removeAll } = yield* loadDeviceRecord;
+    for (const line of yield* removeAll) yield* Console.log(printable(line));
+    if (!wasInstalled) return yield* Console.log("The service is not installed.");
     const { state, logs } = yield* Home;
     yield* Console.log(
       [
@@ -90,7 +94,7 @@ export const uninstall = Command.make(
       ].join("\n"),
     );
   }),
-).pipe(Command.withDescription("Stop the service and remove it from launchd"));
+).pipe(Command.withDescription("Stop the service, and remove it and the simulators that it made"));
 
 export const start = Command.make(
   "start",

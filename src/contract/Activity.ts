@@ -32,8 +32,11 @@ export const byWorkspace = ({
 };
 
 /** Such as "Shop on iPhone 17 Pro". */
-export const describeSelection = ({ scheme, destination }: Route): string | undefined =>
-  scheme !== undefined && destination !== undefined ? `${scheme} on ${destination}` : scheme;
+export const describeSelection = ({ scheme, destination, device }: Route): string | undefined => {
+  const selection = scheme && destination ? `${scheme} on ${destination}` : scheme;
+  if (device === undefined || device === destination) return selection;
+  return selection === undefined ? `on ${device}` : `${selection}; device ${device}`;
+};
 
 /** Follows the name of a blocker that has ended for its client. */
 export const describeEnding = ({ blocker }: ActiveCall): string => {

@@ -1,8 +1,9 @@
-/** npm run bench [-- --rounds N] [--only comparison|xcode|growth|results|requests|programs|layout|wiki] */
+/** npm run bench [-- --rounds N] [--only comparison|xcode|devices|growth|results|requests|programs|layout|wiki] */
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { compare } from "./comparison.mjs";
 import { installPeers } from "./contenders.mjs";
+import { measureDevices } from "./devices.mjs";
 import { measureGrowth } from "./growth.mjs";
 import { measureLayouts } from "./layout.mjs";
 import { countPrograms } from "./programs.mjs";
@@ -34,6 +35,7 @@ if (isWanted("comparison")) {
   await compare(rounds);
 }
 if (isWanted("xcode")) await measureXcodeCalls(rounds);
+if (isWanted("devices")) await measureDevices(rounds);
 if (isWanted("growth")) await measureGrowth(rounds);
 if (isWanted("results")) await measureResults(rounds);
 if (isWanted("requests")) await countRequests();

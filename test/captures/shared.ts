@@ -4,7 +4,9 @@ import { gunzipSync } from "node:zlib";
 
 const shared = resolve(import.meta.dirname, "../..", process.env.SHARED_DIR ?? "../shared");
 
-export const readShared = (path: string) => JSON.parse(readFileSync(resolve(shared, path), "utf8"));
+export const readSharedText = (path: string) => readFileSync(resolve(shared, path), "utf8");
+
+export const readShared = (path: string) => JSON.parse(readSharedText(path));
 
 export const readSharedGzip = (path: string) =>
   JSON.parse(gunzipSync(readFileSync(resolve(shared, path))).toString());

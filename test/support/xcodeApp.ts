@@ -10,6 +10,7 @@ import { inRepository } from "./service.mjs";
 import { makeSimulator, simulatorCommand, type SimulatorOptions } from "./simulator.ts";
 import type { Launch } from "./xcodeUser.ts";
 
+const xcrunProgram = inRepository("test/fixtures/simulator/xcrun.mjs");
 const openProgram = inRepository("test/fixtures/simulator/open.mjs");
 
 const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
@@ -136,6 +137,7 @@ export function makeMac() {
   const simulator = makeSimulator();
   const root = simulator.folder;
   const bin = join(root, "bin");
+  const simctl = `[ "$1" = simctl ] && ${exec([process.execPath, xcrunProgram, root])} "$@"\n`;
 
   function select(developerDir: string) {
     const script = `selected=${quote(developerDir)}\necho "\${DEVELOPER_DIR:-$selected}"`;
@@ -145,13 +147,13 @@ export function makeMac() {
   /** Gives `xcrun` Xcode 27's `mcp-server`, whose status can exit non-zero and still be valid. */
   function setHeadless(enabled: boolean, options: SimulatorOptions = {}, statusExitCode = 0) {
     const command = simulatorCommand({ profile: "27-headless", ...options, state: root });
-    writeScript(join(bin, "xcrun"), xcrunScript(enabled, command, statusExitCode));
+    writeScript(join(bin, "xcrun"), simctl + xcrunScript(enabled, command, statusExitCode));
   }
 
   simulator.quitXcode();
   writeScript(join(bin, "open"), `${exec([process.execPath, openProgram, root])} "$@"`);
   writeScript(join(bin, "ps"), psScript(root));
-  writeScript(join(bin, "xcrun"), missingUtility);
+  writeScript(join(bin, "xcrun"), simctl + missingUtility);
   writeAccounts(bin);
   select("/Library/Developer/CommandLineTools");
 

@@ -131,7 +131,9 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
       // Cancelled, or cut off by a relaunch. Switches end within a step, so none is ever either.
       if (result instanceof Error) return expect(result.message).toMatch(/abort|Xcode quit/i);
       if (
-        /stopped before it finished|already a test running/.test(result.content[0].text) &&
+        /stopped before it finished|already a test running|is not open now/.test(
+          result.content[0].text,
+        ) &&
         agent.sawRelaunch
       ) {
         return;
@@ -145,7 +147,9 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
       expect(result.isError, result.content[0].text).toBeUndefined();
       if (tool in agent.model) return agent.model[tool](args);
       const { scheme, destination, testPlan, isChosen } = agent.model.owed();
-      const own = `${basename(folderOf(agent.project))}: ${destination.replace("-", " ")}`;
+      // While Xcode is closed, the server opens a copy, which picks a model for itself.
+      const model = list === "server" && agent.sawRelaunch ? "" : destination.replace("-", " ");
+      const own = `${basename(folderOf(agent.project))}: ${model}`;
       const device = isChosen ? destination : expect.stringContaining(own);
       const said = result.structuredContent;
       checked.add(tool);

@@ -13,6 +13,7 @@ import * as ClientChecks from "./ClientChecks.ts";
 import * as ReportFile from "./ReportFile.ts";
 import * as ServerChecks from "./ServerChecks.ts";
 import * as ServiceChecks from "./ServiceChecks.ts";
+import * as SimulatorChecks from "./SimulatorChecks.ts";
 import * as XcodeChecks from "./XcodeChecks.ts";
 
 interface Findings {
@@ -67,6 +68,7 @@ export const examine = Effect.fnUntraced(function* (port: number | undefined) {
     yield* ServiceChecks.port(address, listener),
     ...(service ? [ServiceChecks.version(service.version, installation)] : []),
     ...xcodeChecks,
+    ...(yield* SimulatorChecks.run),
     ...(yield* ClientChecks.clashes),
     ClientChecks.proxy(process.env, originOf(address)),
     ...findings.checks,

@@ -19,6 +19,8 @@ export interface Assumption {
   readonly claim: string;
   /** Nothing after it is reached unless it holds. */
   readonly isEssential?: true;
+  /** How long it may take, if longer than usual. */
+  readonly minutes?: number;
   /** `a` works in the sample's main checkout, and `b` in its second worktree. */
   readonly check: (
     a: Tester,

@@ -11,6 +11,7 @@ import * as ReportFile from "../doctor/ReportFile.ts";
 import { printable, printJson } from "../Terminal.ts";
 import { assumptions } from "./Assumptions.ts";
 import * as Sample from "./Sample.ts";
+import { simulatorAssumptions } from "./SimulatorAssumptions.ts";
 import * as Tester from "./Tester.ts";
 
 interface Finding {
@@ -36,6 +37,7 @@ const findXcode = Effect.fnUntraced(function* (service: Listener.Service) {
 
 const checkAll = Effect.fnUntraced(function* (
   service: Listener.Service,
+  withSimulators: boolean,
   show: (finding: Finding) => Effect.Effect<void>,
 ) {
   const { name } = yield* findXcode(service);
@@ -61,17 +63,24 @@ const checkAll = Effect.fnUntraced(function* (
 
   const findings: Array<Finding> = [];
   let isCutShort = false;
-  for (const { claim, isEssential, check } of assumptions) {
+  // Before the agents choose a destination of their own.
+  const afterOpening = assumptions.findLastIndex(({ isEssential }) => isEssential) + 1;
+  const all = assumptions.toSpliced(
+    afterOpening,
+    0,
+    ...(withSimulators ? simulatorAssumptions : []),
+  );
+  for (const { claim, isEssential, minutes = stepMinutes, check } of all) {
     const { outcome, detail }: Omit<Finding, "claim"> = isCutShort
       ? { outcome: "not reached" }
       : yield* check(a, b).pipe(
-          Effect.timeout(`${stepMinutes} minutes`),
+          Effect.timeout(`${minutes} minutes`),
           Effect.as({ outcome: "holds" as const }),
           Effect.catch(({ _tag, message }) => {
             if (_tag === "NotReached") return explain("not reached", message);
             if (_tag !== "TimeoutError") return explain("differs", message);
             isCutShort = true;
-            return explain("differs", `No answer in ${stepMinutes} minutes.`);
+            return explain("differs", `No answer in ${minutes} minutes.`);
           }),
         );
     isCutShort ||= isEssential === true && outcome !== "holds";
@@ -86,9 +95,13 @@ const checkAll = Effect.fnUntraced(function* (
 const print = ({ outcome, claim, detail }: Finding) =>
   Console.log(`${outcome.padEnd(11)}  ${claim}.${detail ? `\n${" ".repeat(13)}${detail}` : ""}`);
 
-export const run = Effect.fnUntraced(function* (flags: Doctor.Flags) {
+export const run = Effect.fnUntraced(function* (flags: Doctor.Flags & { simulators: boolean }) {
   const service = yield* ServiceApi.find(flags.port);
-  const result = yield* checkAll(service, flags.json ? () => Effect.void : print).pipe(
+  const result = yield* checkAll(
+    service,
+    flags.simulators,
+    flags.json ? () => Effect.void : print,
+  ).pipe(
     Effect.tap((result) =>
       Effect.flatMap(ReportFile.selftestFile, (file) =>
         PrivateFile.write(file, JSON.stringify(result)),

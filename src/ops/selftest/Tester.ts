@@ -44,6 +44,7 @@ export const make = Effect.fnUntraced(function* (
     tool: string,
     args: object = {},
     workspace: string | null = folder,
+    post: typeof send = send,
   ) {
     if (!tools.has(tool)) return yield* new NotReached({ message: `${tool} is not offered.` });
     const argument = workspace && workspaceArgumentOf(tools.get(tool));
@@ -52,7 +53,7 @@ export const make = Effect.fnUntraced(function* (
       arguments: Json.encode({ ...args, ...(argument && { [argument]: workspace }) }),
     };
     const id = ++lastId;
-    const result = yield* send(McpClient.request(id, "tools/call", params)).pipe(
+    const result = yield* post(McpClient.request(id, "tools/call", params)).pipe(
       Effect.flatMap((messages) => McpClient.resultIn(messages, id)),
       Effect.onInterrupt(() =>
         send(
@@ -72,7 +73,15 @@ export const make = Effect.fnUntraced(function* (
   const call = (...args: Parameters<typeof attempt>) =>
     Effect.tap(attempt(...args), (answer) => answer.expect(answer.error === undefined));
 
-  return { folder, attempt, call };
+  /** A request with no session is the user's. */
+  const asUser = (tool: string, args: object) =>
+    call(tool, args, folder, (message) =>
+      McpClient.send(`${service.origin}/${server}/mcp`, service.headers, message).pipe(
+        Effect.map(McpClient.messagesIn),
+      ),
+    );
+
+  return { folder, attempt, call, asUser };
 });
 
 export type Tester = Effect.Success<ReturnType<typeof make>>;

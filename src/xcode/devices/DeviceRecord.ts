@@ -67,3 +67,19 @@ export const existing = Effect.gen(function* () {
     return found ? { ...each, ...found } : [];
   });
 }).pipe(Effect.scoped);
+
+/** For `uninstall`. Gives what happened, a line each. */
+export const removeAll = existing.pipe(
+  Effect.flatMap(
+    Effect.forEach(({ app, udid, name }) =>
+      Effect.match(Simctl.remove(app, udid), {
+        onSuccess: () => `Deleted the simulator ${name}.`,
+        onFailure: ({ message }) =>
+          `The simulator ${name} is left, so delete it in Xcode. ${message}`,
+      }),
+    ),
+  ),
+  Effect.orElseSucceed(({ message }) => [
+    `The service's simulators are left. Run this again once you have mended this: ${message}`,
+  ]),
+);

@@ -148,9 +148,11 @@ const takeDevice = Effect.fnUntraced(function* (
   const byUdid = all.filter(({ udid }) => udid === given.toUpperCase());
   const [named, namesake] = byUdid.length > 0 ? byUdid : Simctl.titled(all, given);
   const owed = destination?.title.toLowerCase() ?? "";
-  const meansOwed = named
-    ? [owed, Simctl.nameIn(owed)].includes(given.toLowerCase())
-    : owed.includes(given.toLowerCase());
+  const isListed = destination?.listed.some(({ displayTitle }) => displayTitle === given);
+  const meansOwed =
+    named || isListed
+      ? [owed, Simctl.nameIn(owed)].includes(given.toLowerCase())
+      : owed.includes(given.toLowerCase());
 
   let taken: Partial<OwnDevice.Taken> = {};
   if (open && destination && meansOwed) {
@@ -165,7 +167,6 @@ const takeDevice = Effect.fnUntraced(function* (
   }
   // Otherwise the first install times out. If this fails, Xcode tries for itself.
   if (taken.udid) yield* Effect.ignore((yield* Devices).boot(call, app, taken.udid));
-  const isListed = destination?.listed.some(({ displayTitle }) => displayTitle === given);
   return { ...taken, title: taken.title ?? (isListed ? given : undefined), all };
 });
 
@@ -200,7 +201,7 @@ const begin = Effect.fnUntraced(function* (
       contentOf(reply),
     );
     const begun = { ...session, key, destination: title ?? titleOf(all, deviceUUID, destination) };
-    const isOurs = (yield* devices.oursIn(all)).some((each) => each.udid === deviceUUID);
+    const isOurs = (yield* stored).get().simulators.some((each) => each.udid === deviceUUID);
     if (udid ? deviceUUID?.toUpperCase() !== udid : isOurs) {
       yield* endUnasked(begun);
       return Mcp.toolError(

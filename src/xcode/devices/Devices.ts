@@ -199,7 +199,7 @@ const make = Effect.gen(function* () {
     if ((yield* oursIn(all)).some((each) => each.udid === udid)) {
       const device = get(simulator.name);
       yield* Effect.addFinalizer(() => Effect.sync(() => (device.isAdmitted = false)));
-      if (!isBooted(simulator)) yield* awaitMemory(call, app, device);
+      if (!isBooted(simulator) && !device.isAdmitted) yield* awaitMemory(call, app, device);
       device.isAdmitted = device.mayBeBooted = true;
     }
     if (simulator.state === "Booted") return;
@@ -208,15 +208,18 @@ const make = Effect.gen(function* () {
   });
 
   const tidy = Effect.fnUntraced(function* (made: Made) {
-    const { usedAt, mayBeBooted, turn } = get(made.name);
-    const isIdle = now() - usedAt >= idleMillis;
+    const device = get(made.name);
+    const isIdle = now() - device.usedAt >= idleMillis;
     const hasGone = (yield* Disk.stat(join(made.checkout, ".git"))) === undefined;
-    const isDue = hasGone || made.udid === undefined || (isIdle && mayBeBooted !== false);
-    if (!isDue || !turn.free.isOpen()) return;
+    const isDue = hasGone || made.udid === undefined || (isIdle && device.mayBeBooted !== false);
+    if (!isDue || !device.turn.free.isOpen()) return;
 
     const found = DeviceRecord.findIn(yield* Simctl.list(made.app), made);
-    // A `create` that was given up on may still finish.
-    if (found === undefined) return made.udid || isIdle ? yield* replace(made) : undefined;
+    if (found === undefined) {
+      device.mayBeBooted = false;
+      // A `create` that was given up on may still finish.
+      return (made.udid ? hasGone : isIdle) ? yield* replace(made) : undefined;
+    }
     if (made.udid === undefined || made.name !== found.name) {
       return yield* replace(made, { ...made, udid: found.udid, name: found.name });
     }
@@ -237,7 +240,7 @@ const make = Effect.gen(function* () {
   /** The keys of the device sessions that end with their agents. */
   const watched = new Set<string>();
 
-  return { scope, stored, failures, watched, get, touch, take, oursIn, ownLike, boot };
+  return { scope, stored, failures, watched, get, touch, take, ownLike, boot };
 });
 
 export interface Devices extends Effect.Success<typeof make> {}

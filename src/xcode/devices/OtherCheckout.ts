@@ -1,7 +1,7 @@
 /** Tells the user's own checkout of a repository, which keeps the user's simulator, from its other worktrees and clones. */
 import * as Effect from "effect/Effect";
 import { basename, join } from "node:path";
-import { folderOf } from "../project/Candidates.ts";
+import { folderOf, isBundle } from "../project/Candidates.ts";
 import * as Checkout from "../project/Checkout.ts";
 import * as Disk from "../project/Disk.ts";
 import { type Listed, Listings } from "../workspace/Listings.ts";
@@ -43,6 +43,7 @@ export const rootOf = Effect.fnUntraced(function* (open: Listed, haveOwn: Readon
   if (own === undefined || own.isLinked || haveOwn.includes(own.root)) return own?.root;
 
   for (const listed of (yield* Listings).known()) {
+    if (isBundle(open.path) && basename(listed.path) !== basename(open.path)) continue;
     const other = yield* Effect.orElseSucceed(describe(listed), () => undefined);
     if (!other || other.root === own.root || other.isLinked) continue;
     const isClone = other.addresses.some((address) => own.addresses.includes(address));

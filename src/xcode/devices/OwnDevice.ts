@@ -44,7 +44,8 @@ const checkoutFor = Effect.fnUntraced(function* (open: Open, destination: Destin
 
   const { simulators } = (yield* (yield* Devices).stored).get();
   const haveOwn = simulators.map(({ checkout }) => checkout);
-  const root = yield* OtherCheckout.rootOf(open, haveOwn);
+  // A call that names an identifier needs no access to its folder, and turns are safe.
+  const root = yield* Effect.orElseSucceed(OtherCheckout.rootOf(open, haveOwn), () => undefined);
   const file = root && (yield* ProjectFile.nearest(Checkout.levels(folderOf(open.path), root)));
   return file && file.destination === title ? undefined : root;
 });
