@@ -5,6 +5,7 @@
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
+import * as RcMap from "effect/RcMap";
 import * as Semaphore from "effect/Semaphore";
 import { randomBytes } from "node:crypto";
 import os from "node:os";
@@ -71,7 +72,7 @@ const make = Effect.gen(function* () {
   );
   const devices = new Map<string, Device>();
   const memory = Turn.make(bridges.ready);
-  const making = yield* Semaphore.make(1);
+  const makingLocks = yield* RcMap.make({ lookup: (_checkout: string) => Semaphore.make(1) });
 
   /** Namesakes share a turn, since a title changes when one of them comes or goes. */
   const get = (title: string): Device => {
@@ -124,6 +125,7 @@ const make = Effect.gen(function* () {
     );
     yield* replace(made, { ...made, udid });
     yield* Effect.logInfo(`Made the simulator ${name}.`);
+    return { name, udid };
   });
 
   /** The checkout's own simulator of the same model and runtime as `original`, which is made if need be. */
@@ -134,28 +136,23 @@ const make = Effect.gen(function* () {
     { deviceTypeIdentifier: deviceType = "", runtime }: Simulator,
     all: ReadonlyArray<Simulator>,
   ) {
+    const isLike = (made: Made) =>
+      made.checkout === checkout && made.deviceType === deviceType && made.runtime === runtime;
     const pick = (listed: ReadonlyArray<Simulator>) =>
-      Effect.map(oursIn(listed), (ours) =>
-        ours.find(
-          ({ made }) =>
-            made.checkout === checkout &&
-            made.deviceType === deviceType &&
-            made.runtime === runtime,
-        ),
-      );
-    const find = Effect.flatMap(Simctl.list(app), pick);
+      Effect.map(oursIn(listed), (ours) => ours.find(({ made }) => isLike(made)));
+
     const findOrMake = Effect.gen(function* () {
       // Another workspace of this checkout may just have made it.
-      const found = yield* find;
+      const isRecorded = (yield* stored).get().simulators.some(isLike);
+      const found = isRecorded ? yield* pick(yield* Simctl.list(app)) : undefined;
       if (found !== undefined) return found;
       const name = newName(checkout, deviceType);
       say(call, `Making the simulator '${name}' for this checkout`);
-      yield* create({ name, checkout, deviceType, runtime, app });
-      const message = "`simctl` does not list the simulator that it made.";
-      return (yield* find) ?? (yield* new SimulatorError({ message }));
+      return yield* create({ name, checkout, deviceType, runtime, app });
     });
-    return (yield* pick(all)) ?? (yield* making.withPermit(findOrMake));
-  });
+    const lock = yield* RcMap.get(makingLocks, checkout);
+    return (yield* pick(all)) ?? (yield* lock.withPermit(findOrMake));
+  }, Effect.scoped);
 
   const ownCall = (method: string): Call => ({ method, params: Json.noMembers });
 
@@ -167,10 +164,16 @@ const make = Effect.gen(function* () {
   }, Effect.scoped);
 
   /** Waits until one more of ours may be booted, and shuts down the idle one that was used longest ago to that end. */
-  const awaitMemory = Effect.fnUntraced(function* (call: Call, app: Simctl.App, device: Device) {
+  const awaitMemory = Effect.fnUntraced(function* (
+    call: Call,
+    app: Simctl.App,
+    device: Device,
+    justListed: ReadonlyArray<Simulator>,
+  ) {
+    const mustQueue = !memory.free.isOpen();
     yield* memory.take(call);
+    let all = mustQueue ? yield* Simctl.list(app) : justListed;
     while (true) {
-      const all = yield* Simctl.list(app);
       const ours = yield* oursIn(all);
       const booted = ours
         .map((simulator) => ({ simulator, ...get(simulator.name) }))
@@ -186,6 +189,7 @@ const make = Effect.gen(function* () {
       if (idle) yield* shutDown(app, idle.simulator);
       else call.report?.({ _tag: "Waiting", blocker: booted[0]?.user });
       yield* Effect.sleep(idle ? "100 millis" : "2 seconds");
+      all = yield* Simctl.list(app);
     }
     call.report?.({ _tag: "Waiting", blocker: undefined });
     device.isAdmitted = true;
@@ -199,7 +203,7 @@ const make = Effect.gen(function* () {
     if ((yield* oursIn(all)).some((each) => each.udid === udid)) {
       const device = get(simulator.name);
       yield* Effect.addFinalizer(() => Effect.sync(() => (device.isAdmitted = false)));
-      if (!isBooted(simulator) && !device.isAdmitted) yield* awaitMemory(call, app, device);
+      if (!isBooted(simulator) && !device.isAdmitted) yield* awaitMemory(call, app, device, all);
       device.isAdmitted = device.mayBeBooted = true;
     }
     if (simulator.state === "Booted") return;

@@ -50,10 +50,17 @@ export const list = Effect.fnUntraced(function* (app: App) {
 });
 
 /** Gives its UDID. A clone would need the user's simulator shut down. */
-export const create = (app: App, name: string, deviceType: string, runtime: string) =>
-  Effect.map(run(app, "create", name, deviceType, runtime), (printed) =>
-    /^[\dA-F]{8}(-[\dA-F]+){4}$/im.exec(printed)?.at(0),
-  );
+export const create = Effect.fnUntraced(function* (
+  app: App,
+  name: string,
+  deviceType: string,
+  runtime: string,
+) {
+  const printed = yield* run(app, "create", name, deviceType, runtime);
+  const [udid] = /^[\dA-F]{8}(-[\dA-F]+){4}$/m.exec(printed) ?? [];
+  const message = "`simctl create` printed no UDID.";
+  return udid ?? (yield* new SimulatorError({ message, mayFinish: true }));
+});
 
 /** A first boot takes minutes, which is longer than a program may run, and can end before apps can be installed. */
 export const boot = Effect.fnUntraced(function* (app: App, udid: string) {

@@ -44,8 +44,11 @@ const deliver = Effect.fnUntraced(function* (call: Call & { tool: string }, open
   }
 
   const reply = yield* bridge.upstream.request({ ...call, params, onlyToChild: childPid });
-  const isRefused = Replies.errors.unknownIdentifier.test(errorOf(reply) ?? "");
-  return isRefused && !(yield* (yield* Listings).confirm(open, 0)) ? yield* outdated() : reply;
+  if (!Replies.errors.unknownIdentifier.test(errorOf(reply) ?? "")) return reply;
+  // Only a new list will do, though an Xcode that is busy with a build is slow to give one.
+  const listings = yield* Listings;
+  if (childPid !== undefined) yield* listings.current;
+  return (yield* listings.confirm(open, Infinity)) ? reply : yield* outdated();
 });
 
 /**
