@@ -69,7 +69,7 @@ export const Agents = (props: ServerProps) => {
   return (
     <Section title={isXcode(server) ? "Agents" : "Clients"} note={agents.length || ""}>
       {agents.length === 0 && (
-        <div class="connect">
+        <div class="banner">
           <p>None is connected. This sets up every client that is installed:</p>
           <Copyable label="the command">
             {commandForPage("xcode-mcp-bridge connect", server, commands?.program)}

@@ -67,7 +67,7 @@ async function* statuses(stop: AbortSignal): AsyncGenerator<Status> {
   }
 }
 
-export type Connection =
+type Connection =
   | { readonly name: "connecting" | "live" | "gone" }
   | { readonly name: "locked"; readonly wasRejected: boolean }
   | { readonly name: "refused"; readonly message: string };

@@ -1,11 +1,11 @@
-/** The page: the toolbar, and the chosen server's sections. */
+/** The page: a tab for each server, and the chosen server's sections. */
 import { render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { title } from "../config/clients/ServerIdentity.ts";
 import type { ServerStatus, Status } from "../contract/Status.ts";
 import { ActiveCalls } from "./ActiveCalls.tsx";
 import { Agents } from "./AgentList.tsx";
-import { type Connection, useLive, useWatched } from "./Api.ts";
+import { useLive, useWatched } from "./Api.ts";
 import { FinishedCalls } from "./FinishedCalls.tsx";
 import { type ServerProps, ToneIcon } from "./Parts.tsx";
 import { Outage, Summary } from "./Summary.tsx";
@@ -32,19 +32,10 @@ const simplify = (name: string) =>
 /** Read as a query's value, since `decodeURIComponent` throws at a stray percent sign. */
 const nameInAddress = () => new URLSearchParams(`name=${location.hash.slice(1)}`).get("name") ?? "";
 
-const productName = "Xcode MCP Bridge";
 const toastMillis = 4_000;
 
-const connections: Record<Connection["name"], Wording.Term> = {
-  connecting: { label: "Connecting", tone: "quiet" },
-  live: { label: "Live", tone: "good" },
-  gone: { label: "Offline", tone: "bad" },
-  refused: { label: "Offline", tone: "bad" },
-  locked: { label: "Locked", tone: "quiet" },
-};
-
 const ServerTabs = ({ status, shown }: { status: Status; shown: ServerStatus | undefined }) => (
-  <nav aria-label="Servers" class="segments">
+  <nav aria-label="Servers">
     {status.servers.map((server) => {
       const { label, tone } = Wording.states[server.state.name];
       return (
@@ -97,27 +88,15 @@ const App = () => {
 
   return (
     <>
-      <header class="toolbar">
-        <span class="brand">
-          <img src="/assets/icon.svg" alt="" />
-          {productName}
-        </span>
-        {isLive && status && servers.length > 1 && <ServerTabs status={status} shown={server} />}
-        <span class="connection">
-          <span class={`dot ${connections[connection.name].tone}`} />
-          {connections[connection.name].label}
-        </span>
-      </header>
-
       <main>
+        {isLive && status && servers.length > 1 && <ServerTabs status={status} shown={server} />}
         {connection.name === "gone" && <Outage start={commands?.start} />}
         {connection.name === "refused" && <Outage refusal={connection.message} />}
         {connection.name === "locked" && (
           <Unlock wasRejected={connection.wasRejected} onUnlock={unlock} />
         )}
         {isLive && server && wanted !== "" && named === undefined && (
-          <p class="card notice attention" role="alert">
-            <ToneIcon tone="attention" />
+          <p class="card banner attention" role="alert">
             No server is named “{wanted}”. This is the default one, {title(server)}.
           </p>
         )}
@@ -128,14 +107,8 @@ const App = () => {
 
       {isLive && status && (
         <footer>
-          Version {status.version} · PID {status.pid} · up {Wording.elapsed(now - status.startedAt)}
-          {/* A link cannot send the token, so these would be refused. */}
-          {!status.tokenRequired && (
-            <>
-              {" "}
-              · <a href="/status">JSON</a> · <a href="/metrics">Metrics</a>
-            </>
-          )}
+          Xcode MCP Bridge {status.version} · PID {status.pid} · up{" "}
+          {Wording.elapsed(now - status.startedAt)}
         </footer>
       )}
       <div class="toast" role="status">

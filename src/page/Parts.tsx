@@ -111,10 +111,9 @@ const iconPaths = {
   alert: "M8 3.8v5M8 12v.01",
   spinner: "M8 2.5A5.5 5.5 0 1 1 2.5 8",
   clock: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2M8 5v3l2 1.3",
-  lock: "M4 7.5h8V13H4zM5.5 7.5V5.5a2.5 2.5 0 0 1 5 0v2",
 };
 
-export const Icon = ({ name }: { name: keyof typeof iconPaths }) => (
+const Icon = ({ name }: { name: keyof typeof iconPaths }) => (
   <svg class={`icon ${name}`} viewBox="0 0 16 16" aria-hidden="true">
     <path d={iconPaths[name]} />
   </svg>

@@ -88,51 +88,33 @@ export const Summary = (props: ServerProps) => {
   const { label, tone } = Wording.states[state.name];
 
   return (
-    <section class={`card summary ${tone}`} aria-label="Server" tabIndex={-1}>
-      <div class="headline">
-        <span class="emblem">
-          <ToneIcon tone={tone} />
-        </span>
-        <div aria-live="polite">
-          <h1>
-            {title(server)} <span class="tinted">{label}</span>
-          </h1>
-          <p>
-            <Prose server={server}>{state.cause}</Prose>
-          </p>
-          {state.nextStep && (
-            <p class="next-step">
-              <Prose server={server}>{state.nextStep}</Prose>
-            </p>
-          )}
-          {server.isDraining && (
-            <p class="next-step">
-              New calls are refused. It restarts once the running ones have finished.
-            </p>
-          )}
-          <Xcodes {...props} />
-        </div>
+    <section class={`card banner ${tone}`} aria-label="Server" tabIndex={-1}>
+      <header>
+        <h1 aria-live="polite">
+          <ToneIcon tone={tone} /> {title(server)} <span class="tinted">{label}</span>
+        </h1>
         <Reconnect {...props} />
-        <p class="facts note">{facts(props).join(" · ")}</p>
-      </div>
+      </header>
+      <p aria-live="polite">
+        <Prose server={server}>{state.cause}</Prose>{" "}
+        <strong>
+          <Prose server={server}>{state.nextStep ?? ""}</Prose>
+          {server.isDraining && " New calls are refused until the running ones have finished."}
+        </strong>
+      </p>
+      <Xcodes {...props} />
+      <p class="note">{facts(props).join(" · ")}</p>
     </section>
   );
 };
 
 export const Outage = ({ refusal, start }: { refusal?: string; start?: string | undefined }) => (
-  <div class="card summary bad" role="alert">
-    <div class="headline">
-      <span class="emblem">
-        <ToneIcon tone="bad" />
-      </span>
-      <div>
-        <h1>{refusal ? "The service turned this page away" : "The service is not answering"}</h1>
-        <p>
-          <Prose>{refusal ?? "This page reconnects by itself."}</Prose>
-          {start && " If the service has stopped, this starts it with the same options:"}
-        </p>
-        {start && <Copyable label="the command">{start}</Copyable>}
-      </div>
-    </div>
+  <div class="card banner bad" role="alert">
+    <h1>{refusal ? "The service turned this page away" : "The service is not answering"}</h1>
+    <p>
+      <Prose>{refusal ?? "This page reconnects by itself."}</Prose>
+      {start && " If the service has stopped, this starts it with the same options:"}
+    </p>
+    {start && <Copyable label="the command">{start}</Copyable>}
   </div>
 );

@@ -1,5 +1,5 @@
 import { useEffect, useRef } from "preact/hooks";
-import { Copyable, Icon } from "./Parts.tsx";
+import { Copyable } from "./Parts.tsx";
 
 interface UnlockProps {
   wasRejected: boolean;
@@ -21,16 +21,13 @@ export const Unlock = ({ wasRejected, onUnlock }: UnlockProps) => {
   };
 
   return (
-    <div class="card unlock busy">
-      <span class="emblem">
-        <Icon name="lock" />
-      </span>
+    <div class="card banner">
       <h1>This service needs its token</h1>
       <p>
         It is in the <code>token</code> file in the service's folder. On a Mac, this copies it:
       </p>
       <Copyable label="the command">{copyToken}</Copyable>
-      <form onSubmit={submit}>
+      <form class="unlock" onSubmit={submit}>
         <input
           ref={field}
           type="password"
