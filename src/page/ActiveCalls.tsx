@@ -16,8 +16,11 @@ const Doing = ({ call, server }: ServerProps & { call: ActiveCall }) => {
     return (
       <>
         <strong class="tinted">Running</strong>{" "}
-        {progress?.total ? <progress value={progress.value} max={progress.total} /> : null}{" "}
-        {progress && <bdi>{progress.message ?? `Progress: ${progress.value}`}</bdi>}
+        {progress && (
+          <bdi>
+            {progress.message ?? [progress.value, progress.total ?? []].flat().join(" of ")}
+          </bdi>
+        )}
       </>
     );
   }

@@ -30,7 +30,8 @@ const inheritedSecrets = () => {
 export const excerpt = (values: ReadonlyArray<string>) => {
   const secrets = [...values, ...inheritedSecrets()]
     .flatMap((value) => [JSON.stringify(value).slice(1, -1), ...value.split(/\r?\n/)])
-    .filter((secret) => secret.length >= shortestSecret)
+    // An error about a path is hard to read without the home folder.
+    .filter((secret) => secret.length >= shortestSecret && secret !== process.env.HOME)
     .sort((a, b) => b.length - a.length);
   return (text: string) =>
     secrets

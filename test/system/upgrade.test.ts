@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { freePort } from "../support/ports.mjs";
 import { makeUser } from "../support/user.ts";
+import { writeScript } from "../support/xcodeApp.ts";
 
 test("installing again restarts nothing unless something changed", async () => {
   const user = await makeUser();
@@ -44,6 +45,16 @@ test("an upgrade keeps the options, the command and its variables, until --reset
   const afresh = await user.run("install", "--reset", "--port", user.port);
   expect(afresh.stdout).toContain(`Options: --port=${user.port} --host=127.0.0.1\n`);
   expect(user.plist().EnvironmentVariables).not.toHaveProperty("DEVELOPER_DIR");
+});
+
+test("an upgrade from a shell with another PATH still finds the server's command", async () => {
+  const user = await makeUser();
+  const folder = join(user.home, "tools");
+  writeScript(join(folder, "own-server"), "exec node server.mjs");
+  const PATH = `${folder}:${user.mac.bin}:/usr/bin:/bin`;
+  await user.runWith({ PATH }, "install", "--port", user.port, "--", "own-server");
+  expect(await user.run("install", "--serial")).toMatchObject({ status: 0, stderr: "" });
+  await expect.poll(async () => (await user.status()).servers[0].state.name).toBe("ready");
 });
 
 test("options that cannot be read are not dropped without a word", async () => {

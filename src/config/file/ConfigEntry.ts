@@ -162,9 +162,7 @@ const stdioSource = Effect.fnUntraced(function* (entry: Stdio, context: Context)
     expand(String(arg), workspace, "args", index),
   );
   const cwd = entry.cwd ? yield* pathOf(entry.cwd, context, "cwd") : (workspace ?? folder);
-  // The home folder is no secret, and an error about a path is hard to read without it.
-  const names = namesIn(JSON.stringify(entry)).filter((name) => name !== "HOME");
-  const expanded = names.flatMap((name) => process.env[name] ?? []);
+  const expanded = namesIn(JSON.stringify(entry)).flatMap((name) => process.env[name] ?? []);
   return {
     kind: "stdio",
     command: program.includes("/") ? resolve(cwd, program) : program,

@@ -1,5 +1,6 @@
 /** What an upgrade takes over from the installation before it: whatever this command does not set itself. */
 import * as Effect from "effect/Effect";
+import { delimiter } from "node:path";
 import * as Option from "../../config/Option.ts";
 import { policyOptions } from "../../config/Policy.ts";
 import { serviceOptions, type Settings } from "../../config/Settings.ts";
@@ -33,9 +34,10 @@ export const addTo = Effect.fnUntraced(function* (given: InstallPlan.Wanted) {
     wikijsUrl,
   };
 
-  for (const [name, value] of Object.entries({ ...Plist.environmentIn(plist), ...secret })) {
-    process.env[name] ??= value;
-  }
+  const variables = { ...Plist.environmentIn(plist), ...secret };
+  for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
+  // A server's command may lie in a folder that only the earlier shell had.
+  process.env.PATH = [process.env.PATH, variables.PATH].join(delimiter);
   const [logLevel] = Option.isGiven("log-level") ? [] : Option.valuesIn(previous.args, "log-level");
   return {
     settings,
