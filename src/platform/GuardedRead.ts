@@ -16,8 +16,7 @@ const inHome =
   /^\/(Documents|Desktop|Downloads|Library\/Mobile Documents|Library\/CloudStorage\/[^/]+)(?=\/|$)/i;
 const volume = /^\/Volumes\/[^/]+/;
 
-const protectedFolderOf = (path: string) => {
-  const home = homedir();
+export const protectedFolderOf = (path: string, home = homedir()) => {
   const [folder] = (path.startsWith(home) && inHome.exec(path.slice(home.length))) || [];
   return folder === undefined ? volume.exec(path)?.[0] : home + folder;
 };

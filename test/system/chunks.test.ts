@@ -71,7 +71,7 @@ test("upgrades leave one build, and installing again mends it without a restart"
 test("the service and `stdio` run without the rare commands' code", async () => {
   const user = await makeUser({ asSelf: true });
   // One phrase each from `install`, `doctor`, `connect` and `call`.
-  for (const phrase of ["bootout", "developer tools", "left untouched", "has no argument"]) {
+  for (const phrase of ["bootout", "developer tools", "left untouched", "as name=value, not"]) {
     removeChunksWith(user, phrase);
   }
 

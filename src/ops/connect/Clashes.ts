@@ -3,9 +3,9 @@
  * has a URL and the other a command, it will not start in that project.
  */
 import * as Effect from "effect/Effect";
+import { FileSystem } from "effect/FileSystem";
 import { dirname, join } from "node:path";
 import { type Client, clients } from "../../config/clients/ClientTable.ts";
-import { realPath } from "../../platform/RealPath.ts";
 import * as ClientFile from "./ClientFile.ts";
 import * as DirectEntries from "./DirectEntries.ts";
 import * as Entries from "./Entries.ts";
@@ -13,6 +13,10 @@ import * as Locations from "./Locations.ts";
 
 const withParents = (folder: string): ReadonlyArray<string> =>
   folder === dirname(folder) ? [folder] : [folder, ...withParents(dirname(folder))];
+
+/** With no deadline, since a file that is slow to read may still clash. */
+const realPath = (path: string) =>
+  FileSystem.use((fs) => fs.realPath(path)).pipe(Effect.orElseSucceed(() => undefined));
 
 const entriesIn = Effect.fnUntraced(function* (client: Client, file: string) {
   const found = Entries.all(client, yield* ClientFile.dataIn(client, file));

@@ -3,9 +3,9 @@ import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as Equal from "effect/Equal";
 import { homedir } from "node:os";
-import { join } from "node:path";
 import * as Chunks from "../../platform/Chunks.ts";
 import { CommandError, explainFileErrors } from "../../platform/CommandError.ts";
+import * as GuardedRead from "../../platform/GuardedRead.ts";
 import { realPath } from "../../platform/RealPath.ts";
 import * as Listener from "../control/Listener.ts";
 import * as ServiceApi from "../control/ServiceApi.ts";
@@ -17,27 +17,13 @@ import * as KeptOptions from "./KeptOptions.ts";
 import * as LaunchAgent from "./LaunchAgent.ts";
 import * as Plist from "./Plist.ts";
 
-/** macOS guards these with a privacy prompt, on which a launchd job can hang unseen. */
-const protectedInHome = [
-  "Desktop",
-  "Documents",
-  "Downloads",
-  "Library/Mobile Documents",
-  "Library/CloudStorage",
-];
-
-/** A Mac's disk ignores case. */
-const isWithin = (folder: string, parent: string) =>
-  `${folder}/`.toLowerCase().startsWith(`${parent}/`.toLowerCase());
-
 /** `folder` must be a real path, as `process.cwd()` gives. */
 const protectedFolderWarning = Effect.fnUntraced(function* (folder: string) {
   const home = (yield* realPath(homedir())) ?? homedir();
-  const guarded = [...protectedInHome.map((name) => join(home, name)), "/Volumes"];
-  const parent = guarded.find((each) => isWithin(folder, each));
+  const parent = GuardedRead.protectedFolderOf(folder, home);
   return (
     parent &&
-    `The command will run in ${folder}, and macOS protects ${parent}: the service may hang until you let node in, under System Settings > Privacy & Security > Files & Folders. To avoid that, run \`install\` from a folder outside it.`
+    `The command will run in ${folder}, and macOS protects ${parent}: the service may hang until you let node in, under ${GuardedRead.permissionSetting}. To avoid that, run \`install\` from a folder outside it.`
   );
 });
 
