@@ -24,7 +24,7 @@ const sessionIn = (launchSessionInfo = "") => {
 /** The workspace's latest launch, whoever made it. */
 const askLatest = (open: Open) =>
   Requests.ask(open, Replies.getConsoleOutput, { tailLimit: 1 }).pipe(
-    Effect.map(({ launchSessionInfo }) => sessionIn(launchSessionInfo)),
+    Effect.map(({ launchSessionInfo, error }) => ({ ...sessionIn(launchSessionInfo), error })),
   );
 
 /** For a call that has the device's turn. `title` is undefined where Xcode does not name its destination. */
@@ -66,7 +66,11 @@ const launchAndRecord = Effect.fnUntraced(function* (call: ToolCall, open: Open)
   const latest = said.launchSessionReference
     ? { reference: said.launchSessionReference, pid: said.processIdentifier }
     : yield* Effect.orElseSucceed(askLatest(open), () => undefined);
-  const own = { ...(yield* Builds.authorOf(call)), device: call.device };
+  const own = {
+    ...(yield* Builds.authorOf(call)),
+    device: call.device,
+    identifier: open.identifier,
+  };
   const others = (open.record.get().launches ?? []).filter(({ agent }) => agent !== own.agent);
   const isNew = others.every(({ reference }) => reference !== latest?.reference);
   const launch = isNew ? { ...own, reference: latest?.reference, pid: latest?.pid } : own;
@@ -112,7 +116,8 @@ export const readConsole: Run = Effect.fnUntraced(function* (call, open) {
   const { own, ifOthers, authorOf, isLaunching } = yield* launchesFor(call, open);
   if (own?.reference !== undefined && !isLaunching()) {
     const launchSessionReference = Json.encode(own.reference);
-    return yield* Requests.send(withArguments(call, { launchSessionReference }), open);
+    const ofOwn = yield* Requests.send(withArguments(call, { launchSessionReference }), open);
+    if (errorOf(ofOwn) === undefined || own.identifier === open.identifier) return ofOwn;
   }
 
   const reply = yield* Requests.send(call, open);
@@ -140,8 +145,9 @@ const reachOwn = (stopsBuilds: boolean): Run =>
     if (othersWork() && workspace.turn.free.isOpen()) yield* Builds.awaitUnfinished(call, open);
     yield* refuseIfOthers;
     if (!isLaunching() && all().some(ifOthers)) {
-      const { reference, hasEnded } = yield* askLatest(open);
-      const other = hasEnded ? undefined : ifOthers(authorOf(reference));
+      const { reference, hasEnded, error } = yield* askLatest(open);
+      const isReopened = error !== undefined && all().at(-1)?.identifier !== open.identifier;
+      const other = hasEnded || isReopened ? undefined : ifOthers(authorOf(reference));
       if (other) return yield* notYours("The running app", other, runYourOwn);
       yield* refuseIfOthers;
     }

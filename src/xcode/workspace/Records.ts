@@ -53,6 +53,8 @@ export type Switch = typeof Switch.Type;
 const Launch = Schema.Struct({
   agent: Schema.String,
   description: Schema.String,
+  /** Its workspace's. A launch does not outlast the window or copy. */
+  identifier: Schema.optional(Schema.String),
   device: Schema.optional(Schema.String),
   reference: Schema.optional(Schema.String),
   pid: Schema.optional(Schema.Number),

@@ -74,3 +74,14 @@ it("lets an agent debug its app during another's build, but not stop that build"
   expect((await debug(a)).structuredContent.processIdentifier).toBe(pid);
   expect(textOf(await a.call("StopProject"))).toMatch(/B \(shop-login\)'s BuildProject/);
 });
+
+it("forgets the launches from before Xcode was relaunched", async () => {
+  const { time, simulator, xcode, open, app, login, a, b } = await serveSharedWorktree();
+  for (const agent of [a, b]) await launch(agent);
+  xcode.quit();
+  await time.advance(2 * seconds);
+  open(app);
+  expect(textOf(await a.call("StopProject"))).toMatch(/Nothing is running/);
+  const users = simulator.runApp(login.path);
+  expect(await consoleOf(a)).toContain(`as ${users}`);
+});
