@@ -20,7 +20,7 @@ const everyOption = `--quiet --port 4000 --host ::1 --config servers.json --xcod
   --wikijs https://wiki.example/?a=b --wikijs-read-only --wikijs-allow-delete --require-token
   --allow-origin http://a.example --allow-origin http://b.example --allow-tool=-* --deny-tool Run*
   --call-timeout 5 --allow-sampling --allow-elicitation --root /a --allow-roots --legacy
-  --serial --broadcast-logs --full-results
+  --serial --broadcast-logs --full-results --shared-simulators
   -- server --port 1 --`.split(/\s+/);
 
 it.effect("every option reaches the service unchanged", () =>
@@ -31,6 +31,7 @@ it.effect("every option reaches the service unchanged", () =>
     for (const key of Object.keys(all)) expect(all[key], key).not.toEqual(defaults[key]);
 
     expect(yield* parse(Startup.toArguments(given))).toEqual(given);
+    expect(Startup.fromArguments(Startup.toArguments(given))).toEqual(given);
   }),
 );
 
