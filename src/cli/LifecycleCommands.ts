@@ -81,8 +81,9 @@ export const uninstall = Command.make(
   {},
   Effect.fnUntraced(function* () {
     const Installer = yield* loadInstaller;
-    const wasInstalled = yield* Installer.uninstall;
+    // Loaded first, since uninstalling may remove this very program.
     const { removeAll } = yield* loadDeviceRecord;
+    const wasInstalled = yield* Installer.uninstall;
     for (const line of yield* removeAll) yield* Console.log(printable(line));
     if (!wasInstalled) return yield* Console.log("The service is not installed.");
     const { state, logs } = yield* Home;

@@ -86,13 +86,13 @@ it.each(xcodeToolLists())(
     expect(omitting.some(breaksOwnSchema)).toBe(list.name.startsWith("26"));
 
     for (const transport of transports) {
-      await expectServed(await connect(bridge, transport), tools);
+      await expectServed(await connect(bridge, transport), tools, transport === transports[0]);
       await expectServed(await connectV2(bridge, transport, "auto"), tools);
     }
   },
 );
 
-async function expectServed(client, tools) {
+async function expectServed(client, tools, isFirst = false) {
   const { tools: served } = await client.listTools();
   expect(served.map(withoutAdditions)).toEqual(
     tools.map((tool) =>
@@ -114,6 +114,8 @@ async function expectServed(client, tools) {
     if (name === "XcodeCloseWorkspace") continue;
     // These need a session, which a replay cannot keep.
     if (name.startsWith("DeviceInteraction")) continue;
+    // A replay has one launch, which is the first client's.
+    if (!isFirst && /Console|Debugger|StopProject/.test(name)) continue;
     const args = {
       ...example(withStringEnums(inputSchema)),
       workspaceIdentifier: undefined,
