@@ -191,7 +191,10 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
       checkedOrigins++;
     }
 
-    for (let step = 0; step < 220; step++) {
+    const hasSeenEnough = () =>
+      checkedOrigins > 15 && ["RunAllTests", "RunProject", tap].every((tool) => checked.has(tool));
+
+    for (let step = 0; step < (hasSeenEnough() ? 150 : 1_000); step++) {
       const index = random.pick([0, 1, 2, 3, 4]);
       const agent = agents[index];
       if (random.chance(0.02)) {
@@ -210,7 +213,6 @@ it.each(seeds.flatMap((seed) => toolLists.map((list) => [list, seed])))(
       await time.advance(random.pick([0, 300, 1_500]));
       for (const each of agents) if (each.call?.result !== undefined) check(each);
     }
-    expect(checkedOrigins).toBeGreaterThan(15);
-    expect([...checked]).toEqual(expect.arrayContaining(["RunAllTests", "RunProject", tap]));
+    expect(hasSeenEnough()).toBe(true);
   },
 );

@@ -85,7 +85,7 @@ export const launch: Run = Effect.fnUntraced(function* (call, open) {
 });
 
 /** Who has launched what in this workspace, as the caller sees it. What the user started is open to all. */
-const launchesFor = Effect.fnUntraced(function* (call: ToolCall, { record, workspace }: Open) {
+const launchesFor = Effect.fnUntraced(function* (call: ToolCall, { record }: Open) {
   const caller = Builds.keyOf(yield* call.caller.agent);
   const all = () => record.get().launches ?? [];
   const ifOthers = (author: Builds.Author | undefined) =>
@@ -102,8 +102,7 @@ const launchesFor = Effect.fnUntraced(function* (call: ToolCall, { record, works
       all().find((each) => each.reference === reference) ?? (last?.reference ? undefined : last)
     );
   };
-  const isLaunching = () => workspace.launching?.agent === caller;
-  return { own, all, ifOthers, authorOf, isLaunching };
+  return { own, all, ifOthers, authorOf };
 });
 
 const notYours = (what: string, { description }: Builds.Author, nextStep: string) =>
@@ -113,15 +112,15 @@ const runYourOwn = "Launch your own with RunProject.";
 
 export const readConsole: Run = Effect.fnUntraced(function* (call, open) {
   if (argumentOf(call, "launchSessionReference")) return yield* Requests.send(call, open);
-  const { own, ifOthers, authorOf, isLaunching } = yield* launchesFor(call, open);
-  if (own?.reference !== undefined && !isLaunching()) {
+  const { own, ifOthers, authorOf } = yield* launchesFor(call, open);
+  if (own?.reference !== undefined) {
     const launchSessionReference = Json.encode(own.reference);
     const ofOwn = yield* Requests.send(withArguments(call, { launchSessionReference }), open);
     if (errorOf(ofOwn) === undefined || own.identifier === open.identifier) return ofOwn;
   }
 
   const reply = yield* Requests.send(call, open);
-  if (errorOf(reply) !== undefined || isLaunching()) return reply;
+  if (errorOf(reply) !== undefined) return reply;
   const { reference } = sessionIn(Replies.launch(contentOf(reply)).launchSessionInfo);
   const other = ifOthers(open.workspace.launching) ?? ifOthers(authorOf(reference));
   return other ? yield* notYours("The latest launch", other, runYourOwn) : reply;
@@ -131,7 +130,7 @@ export const readConsole: Run = Effect.fnUntraced(function* (call, open) {
 const reachOwn = (stopsBuilds: boolean): Run =>
   Effect.fnUntraced(function* (call, open) {
     const { record, workspace } = open;
-    const { all, ifOthers, authorOf, isLaunching } = yield* launchesFor(call, open);
+    const { all, ifOthers, authorOf } = yield* launchesFor(call, open);
     const othersWork = () => {
       const { mayBeBuilding, builds } = record.get();
       return ifOthers(stopsBuilds && mayBeBuilding ? builds.at(-1) : workspace.launching);
@@ -144,7 +143,7 @@ const reachOwn = (stopsBuilds: boolean): Run =>
     // A build from before a restart may have ended since.
     if (othersWork() && workspace.turn.free.isOpen()) yield* Builds.awaitUnfinished(call, open);
     yield* refuseIfOthers;
-    if (!isLaunching() && all().some(ifOthers)) {
+    if (all().some(ifOthers)) {
       const { reference, hasEnded, error } = yield* askLatest(open);
       const isReopened = error !== undefined && all().at(-1)?.identifier !== open.identifier;
       const other = hasEnded || isReopened ? undefined : ifOthers(authorOf(reference));

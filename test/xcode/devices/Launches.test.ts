@@ -85,3 +85,14 @@ it("forgets the launches from before Xcode was relaunched", async () => {
   const users = simulator.runApp(login.path);
   expect(await consoleOf(a)).toContain(`as ${users}`);
 });
+
+it("keeps an agent from another's app during its own test run too", async () => {
+  const { time, simulator, a, b } = await serveSharedWorktree();
+  await b.call("RunProject", { destination: "iPhone Air" });
+  a.start("RunAllTests");
+  await time.advance(2 * seconds);
+  for (const tool of ["GetConsoleOutput", "StopProject"]) {
+    expect(textOf(await a.call(tool))).toMatch(/B \(shop-login\)'s RunProject/);
+  }
+  expect(simulator.launches()).toMatchObject([{ isRunning: true }]);
+});
