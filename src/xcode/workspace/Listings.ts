@@ -95,7 +95,8 @@ const make = Effect.gen(function* () {
     for (const { identifier, path, isWindow } of Replies.workspacesIn(reply)) {
       const key = `${childPid} ${identifier} ${path}`;
       // A workspace stays where it was opened, even if a link in its path now points elsewhere.
-      const real = listing.realPaths?.get(key) ?? (yield* realPath(path, briefWaitMillis));
+      const real =
+        listing.realPaths?.get(key) ?? (yield* realPath(path, { waitMillis: briefWaitMillis }));
       if (real !== undefined) realPaths.set(key, real);
       open.push({ identifier, path: real ?? path, isWindow, bridge, childPid });
     }
