@@ -10,7 +10,9 @@ import type { Tool } from "./ToolCall.ts";
 import * as Builds from "./workspace/Builds.ts";
 import * as Copy from "./workspace/Copy.ts";
 import * as Identifiers from "./workspace/Identifiers.ts";
+import * as OwnLists from "./workspace/OwnLists.ts";
 import * as Own from "./workspace/OwnSelection.ts";
+import * as Switches from "./workspace/Switches.ts";
 import * as Requests from "./workspace/Requests.ts";
 import { runTests } from "./workspace/TestRun.ts";
 
@@ -33,7 +35,7 @@ const snippet: Tool = {
   run: Own.withSelection(Builds.runOnceLoaded),
   judge: Verdict.ofPreview,
 };
-const fieldReport: Tool = { ...read, run: Own.ofSelectedApp };
+const fieldReport: Tool = { ...read, run: OwnLists.ofSelectedApp };
 
 // prettier-ignore
 const table: Readonly<Record<string, Tool>> = {
@@ -56,16 +58,16 @@ const table: Readonly<Record<string, Tool>> = {
   XcodeListNavigatorIssues: { ...read, list: Items.navigatorIssues },
   XcodeRefreshCodeIssuesInFile: { ...read, run: Requests.sendToEditor },
 
-  XcodeListSchemes: { ...read, run: Own.listSchemes },
-  XcodeListRunDestinations: { ...read, run: Own.listDestinations },
-  XcodeListTestPlans: { ...read, usesTestPlan: true, run: Own.listTestPlans },
-  XcodeSwitchScheme: { takesTurn: true, run: Own.switchScheme },
-  XcodeSwitchRunDestination: { takesTurn: true, run: Own.switchDestination },
-  XcodeSwitchTestPlan: { takesTurn: true, run: Own.switchTestPlan },
+  XcodeListSchemes: { ...read, run: OwnLists.listSchemes },
+  XcodeListRunDestinations: { ...read, run: OwnLists.listDestinations },
+  XcodeListTestPlans: { ...read, usesTestPlan: true, run: OwnLists.listTestPlans },
+  XcodeSwitchScheme: { takesTurn: true, run: Switches.switchScheme },
+  XcodeSwitchRunDestination: { takesTurn: true, run: Switches.switchDestination },
+  XcodeSwitchTestPlan: { takesTurn: true, run: Switches.switchTestPlan },
 
   BuildProject: { ...build, replacesLog: true, run: Own.withSelection(Builds.runCancellable), list: Items.errors, judge: Verdict.ofBuild },
   GetBuildLog: { ...read, run: Builds.readLog, list: Items.logEntries },
-  GetTestList: { ...read, usesTestPlan: true, run: Own.listTests, list: Items.testNames, attach: attachSuites },
+  GetTestList: { ...read, usesTestPlan: true, run: OwnLists.listTests, list: Items.testNames, attach: attachSuites },
   RunAllTests: testRun,
   RunSomeTests: testRun,
   RenderPreview: { ...snippet, list: Items.errors, attach: attachSnapshot },
@@ -84,7 +86,7 @@ const table: Readonly<Record<string, Tool>> = {
 
   XcodeListTargets: read,
   XcodeListTemplates: read,
-  XcodeNewTarget: { ...edit, takesTurn: true, run: Own.newTarget },
+  XcodeNewTarget: { ...edit, takesTurn: true, run: Switches.newTarget },
   GetTargetBuildSettings: read,
   UpdateTargetBuildSetting: edit,
   GetFileCompilerFlags: read,
