@@ -168,8 +168,10 @@ export const make = Effect.fnUntraced(function* (
   };
 });
 
-/** By default V8 lets the heap grow to four times what is in use, and the index makes that much. */
-const keepHeapSmall = Effect.sync(() => setFlagsFromString("--heap-growing-percent=20"));
+/** Building the index makes much garbage, and by default V8 would keep the room that this took. */
+const keepHeapSmall = Effect.sync(() =>
+  setFlagsFromString("--heap-growing-percent=20 --semi-space-growth-factor=1"),
+);
 
 export const layer = (source: WikijsSource) =>
   Layer.effect(Upstream, Effect.andThen(keepHeapSmall, make(source)));
