@@ -39,7 +39,9 @@ it("replays what a dropped stream missed, on that stream alone", async () => {
     "built",
     [],
   ]);
-  expect(standalone.inbox.messages).toEqual([]);
+  // A server that has just started announces its lists there.
+  const isOfTheCall = ({ method }) => !method?.endsWith("list_changed");
+  expect(standalone.inbox.messages.filter(isOfTheCall)).toEqual([]);
   expect((await session.openStream(resumed.events.at(-1).id)).status).toBe(204);
 });
 
