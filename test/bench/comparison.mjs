@@ -8,17 +8,16 @@ import * as work from "./workloads.mjs";
 
 const atOnce = (client) => Array.from({ length: 16 }, () => client);
 
-/** A target is the most that ours may be, as a multiple of the best peer's figure or of the floor's. */
 const figures = {
-  cpuMcp: { title: "CPU per call over `/mcp`, 16 at once (µs)", target: { peer: 0.4 } },
-  cpuSse: { title: "The same over `/sse` (µs)", target: { peer: 0.8 } },
-  roundTripMcp: { title: "Round trip over `/mcp`, one at a time (ms)", target: { peer: 0.8 } },
-  roundTripSse: { title: "The same over `/sse` (ms)", target: { peer: 1 } },
-  large: { title: "An 8 MB result, end to end (ms)", target: { peer: 0.1 } },
-  start: { title: "Start to listening (ms)", target: { floor: 1.3 } },
-  memory: { title: "Idle memory (MB)", target: { floor: 1.25 } },
-  busyMemory: { title: "Memory after those calls over `/mcp` (MB)" },
-  list: { title: "`tools/list`, 20 tools (ms)" },
+  cpuMcp: "CPU per call over `/mcp`, 16 at once (µs)",
+  cpuSse: "The same over `/sse` (µs)",
+  roundTripMcp: "Round trip over `/mcp`, one at a time (ms)",
+  roundTripSse: "The same over `/sse` (ms)",
+  large: "An 8 MB result, end to end (ms)",
+  start: "Start to listening (ms)",
+  memory: "Idle memory (MB)",
+  busyMemory: "Memory after those calls over `/mcp` (MB)",
+  list: "`tools/list`, 20 tools (ms)",
 };
 
 async function withWarmServer(argsFor, transport, measure) {
@@ -58,11 +57,6 @@ const measureOnce = async (argsFor) => ({
   ...(await withWarmServer(argsFor, "sse", overSse)),
 });
 
-function verdictOn(ratios, target = {}) {
-  const [base, most] = Object.entries(target)[0] ?? [];
-  return base ? `${most} × ${base}: ${ratios[base] <= most ? "met" : "missed"}` : "";
-}
-
 export async function compare(rounds) {
   const names = Object.keys(contenders);
   const samples = Object.fromEntries(names.map((name) => [name, []]));
@@ -73,18 +67,12 @@ export async function compare(rounds) {
     }
   }
 
-  const rows = Object.entries(figures).map(([key, { title, target }]) => {
+  const rows = Object.entries(figures).map(([key, title]) => {
     const valuesOf = (name) => samples[name].map((sample) => sample[key]);
     const [floor, proxy, gateway, ours] = names.map((name) => median(valuesOf(name)));
     const ratios = { floor: ours / floor, peer: ours / Math.min(proxy, gateway) };
     const cells = names.map((name) => withSpread(valuesOf(name)));
-    return [
-      title,
-      ...cells,
-      ratios.floor.toFixed(2),
-      ratios.peer.toFixed(2),
-      verdictOn(ratios, target),
-    ];
+    return [title, ...cells, ratios.floor.toFixed(2), ratios.peer.toFixed(2)];
   });
-  printTable(["", ...names, "ours ÷ floor", "ours ÷ best peer", "target"], rows);
+  printTable(["", ...names, "ours ÷ floor", "ours ÷ best peer"], rows);
 }

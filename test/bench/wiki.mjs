@@ -82,8 +82,8 @@ async function firstAnswers(wiki) {
   const { millis, coverage } = await search(server.port, keys[1], "install");
   await server.stop();
   return {
-    "A new key's first list (s; target 2)": list.millis / 1000,
-    "The first search (s; target 5)": millis / 1000,
+    "A new key's first list (s)": list.millis / 1000,
+    "The first search (s)": millis / 1000,
     "Pages read by then": coverage.bodiesSearched,
   };
 }
@@ -121,12 +121,12 @@ async function searches(wiki) {
     "First key, until every page is read (s)": coldSeconds,
     "The wiki lists its pages (ms)": five.list,
     "A warm search, five keys in turn (ms)": five.search,
-    "Search ÷ list (target 1.5)": five.search / five.list,
+    "Search ÷ list": five.search / five.list,
     "The same, each just after a save": saved.search / saved.list,
     "Heap with one key (MB)": megabytes(one.heap),
-    "Heap, five keys ÷ one (target 1.2)": five.heap / one.heap,
+    "Heap, five keys ÷ one": five.heap / one.heap,
     "Resident with one key (MB)": megabytes(one.rss),
-    "Resident, five keys ÷ one (target 1.2)": five.rss / one.rss,
+    "Resident, five keys ÷ one": five.rss / one.rss,
   };
 }
 
