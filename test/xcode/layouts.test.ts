@@ -300,6 +300,16 @@ it("takes the open clone below a folder of clones", async () => {
   expect(await outcomeOf(Finding.forFolders([clones], open))).toBe(path);
 });
 
+it("takes no window for the only open clone when another is a headless copy", async () => {
+  const clone = { ...repository, ...app };
+  const clones = writeAll(scratchFolder(), { ...under("a", clone), ...under("b", clone) });
+  const open = ["a", "b"].map((name) => ({
+    path: join(clones, name, "App/Shop.xcodeproj"),
+    isWindow: name === "a",
+  }));
+  expect((await outcomeOf(Finding.forFolders([clones], open))).message).toMatch(/several projects/);
+});
+
 it("keeps to a submodule in its own worktree of a bare repository", async () => {
   const top = writeAll(scratchFolder(), {
     ".git": "gitdir: ./.bare\n",

@@ -184,7 +184,8 @@ const chooseBelow = (facts: Facts, folder: string, packages: Candidates): Choice
 const chooseOutside = (facts: Facts): Choice => {
   const { candidates, searched, levels } = facts;
   const [folder = ""] = levels;
-  const open = openAmong(facts, candidates);
+  // These may be different checkouts, so a window counts for no more than a headless copy.
+  const open = candidates.flatMap((each) => openAmong(facts, [each]));
   if (open.length > 0) return settle(facts, open, "it is the only one here that is open");
   if (!searched.has(folder)) return { _tag: "Search", folder };
   if (candidates.length === 0 && searched.get(folder)) return { _tag: "None" };
