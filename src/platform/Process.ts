@@ -23,7 +23,11 @@ export interface Process extends Identity {
   readonly recentFolder?: Effect.Effect<string | undefined>;
 }
 
-const orUndefined = <A>(read: () => A) => Result.getOrUndefined(Result.try(read));
+export const orUndefined = <A>(read: () => A) => Result.getOrUndefined(Result.try(read));
+
+/** Costs one system call, so it can be asked every second. */
+const takesSignals = (pid: number) => orUndefined(() => process.kill(pid, 0)) === true;
+export const isAlive = (pid: number) => Effect.sync(() => takesSignals(pid));
 
 interface Row extends Identity {
   readonly parentPid: number;
@@ -69,11 +73,10 @@ const freshMillis = 500;
 const recentMillis = 60_000;
 
 export const fromPrograms = Effect.fnUntraced(function* (pid: number) {
-  const isAlive = () => orUndefined(() => process.kill(pid, 0)) === true;
   /** A program that fails once must not pass for the process having no folder, or being nobody. */
   const tryThrice = <A, R>(look: Effect.Effect<A | undefined, never, R>) =>
     Effect.repeat(look, {
-      while: (found) => found === undefined && isAlive(),
+      while: (found) => found === undefined && takesSignals(pid),
       times: 2,
       schedule: Schedule.spaced("200 millis"),
     });
@@ -121,7 +124,7 @@ export const fromPrograms = Effect.fnUntraced(function* (pid: number) {
   return {
     ...row,
     ancestors: Effect.succeed(ancestorsOf(row, (parent) => rows.get(parent))),
-    isAlive,
+    isAlive: () => takesSignals(pid),
     folder: folderWithin(freshMillis),
     recentFolder: folderWithin(recentMillis),
     noteFolder,
@@ -133,7 +136,7 @@ export const remembered = Effect.gen(function* () {
   const known = new Map<number, NonNullable<Effect.Success<ReturnType<typeof fromPrograms>>>>();
   // Far sooner than the system could give a pid to another process.
   yield* Effect.sync(() => {
-    for (const [pid, { isAlive }] of known) if (!isAlive()) known.delete(pid);
+    for (const pid of known.keys()) if (!takesSignals(pid)) known.delete(pid);
   }).pipe(Effect.delay("2 seconds"), Effect.forever, Effect.forkScoped);
 
   const noteFolders = (sockets: ReadonlyArray<SocketTable.Row>) =>

@@ -1,12 +1,12 @@
 /** Two ways to learn which user and process hold the far end of a TCP connection on this machine. */
 import * as Effect from "effect/Effect";
 import { FileSystem } from "effect/FileSystem";
-import * as Result from "effect/Result";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { isIPv6, SocketAddress } from "node:net";
 import { endianness } from "node:os";
 import { basename } from "node:path";
 import * as Lsof from "./Lsof.ts";
+import { orUndefined } from "./Process.ts";
 
 /**
  * How the names of container runtimes start. They connect as the user, on behalf of a container or
@@ -72,8 +72,6 @@ const kernelEndpoint = (text: string) => {
     bytes.length === 4 ? bytes.join(".") : bytes.toString("hex").replace(/.{4}\B/g, "$&:");
   return endpoint(host, parseInt(port, 16));
 };
-
-const orUndefined = <A>(read: () => A) => Result.getOrUndefined(Result.try(read));
 
 const allPids = () =>
   readdirSync("/proc")

@@ -75,6 +75,8 @@ export type Run = (call: ToolCall, open: Open) => Outcome;
 export const argumentOf = ({ params }: Call, name: string) =>
   Json.at(params.get("arguments"), name);
 
+export const textArgument = (call: Call, name: string) => Json.string(argumentOf(call, name));
+
 export const withArguments = (call: ToolCall, fields: Json.Fields): ToolCall => {
   const args = Json.patch(call.params.get("arguments"), fields);
   return { ...call, params: Json.assign(call.params, { arguments: args }) };

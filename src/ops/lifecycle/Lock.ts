@@ -5,11 +5,10 @@ import * as Option from "effect/Option";
 import * as Random from "effect/Random";
 import { join } from "node:path";
 import { Home } from "../../platform/Home.ts";
+import { isAlive } from "../../platform/Process.ts";
 
 /** No command takes this long, so an older file was left by one whose pid has been reused. */
 const staleAfterMillis = 120_000;
-
-const isAlive = (pid: number) => Effect.isSuccess(Effect.try(() => process.kill(pid, 0)));
 
 /**
  * Each command puts down a file of its own, and has the lock if it then sees no other.

@@ -12,10 +12,10 @@ import * as Project from "../project/Project.ts";
 import * as Replies from "../Replies.ts";
 import { contentOf, errorOf, resultOf, withNote } from "../results/Content.ts";
 import {
-  argumentOf,
   type Outcome,
   type Run,
   type Services,
+  textArgument,
   type ToolCall,
   withArguments,
 } from "../ToolCall.ts";
@@ -80,7 +80,7 @@ const refuse = (cause: string) => new WorkspaceError({ _tag: "NoSession", cause 
 
 /** The caller's session that the call names, by its key or its name, and the call as Xcode takes it. */
 const find = Effect.fnUntraced(function* (call: ToolCall, argument = "interactionSessionKey") {
-  const given = Json.string(argumentOf(call, argument)) ?? "";
+  const given = textArgument(call, argument) ?? "";
   const agent = yield* call.caller.agent;
   const named = (yield* sessions).filter(({ key, name }) => key === given || name === given);
   const own = named.filter((each) => each.agent === Builds.keyOf(agent));
@@ -143,7 +143,7 @@ const takeDevice = Effect.fnUntraced(function* (
   destination?: Destination,
 ) {
   const app = bridge.app()?.path;
-  const given = Json.string(argumentOf(call, "deviceIdentifier")) ?? "";
+  const given = textArgument(call, "deviceIdentifier") ?? "";
   const all = yield* simulatorsOf(bridge);
   const byUdid = all.filter(({ udid }) => udid === given.toUpperCase());
   const [named, namesake] = byUdid.length > 0 ? byUdid : Simctl.titled(all, given);
@@ -179,7 +179,7 @@ const begin = Effect.fnUntraced(function* (
   const devices = yield* Devices;
   const agent = yield* call.caller.agent;
   const { title, udid, note, all } = yield* takeDevice(call, bridge, open, destination);
-  const name = (Json.string(argumentOf(call, "sessionIdentifier")) ?? "").slice(0, 100);
+  const name = (textArgument(call, "sessionIdentifier") ?? "").slice(0, 100);
   const session: Session = {
     // Xcode refuses a name that anyone has used lately.
     key: `${name} ${randomBytes(4).toString("hex")}`,
@@ -274,7 +274,7 @@ export const synthesize: (call: ToolCall) => Outcome = Effect.fnUntraced(functio
 });
 
 export const end: (call: ToolCall) => Outcome = Effect.fnUntraced(function* (call) {
-  const given = Json.string(argumentOf(call, "interactionSessionKey"));
+  const given = textArgument(call, "interactionSessionKey");
   if ((yield* sessions).every(({ key, name }) => key !== given && name !== given)) {
     return resultOf(Json.encode({ userMessage: "Session doesn't exist anymore" }));
   }

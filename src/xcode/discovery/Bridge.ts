@@ -11,7 +11,6 @@ import type { Call } from "../../contract/Call.ts";
 import * as State from "../../contract/State.ts";
 import { type Health, Upstream } from "../../contract/Upstream.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
-import * as Json from "../../protocol/Json.ts";
 import * as Mcp from "../../protocol/Mcp.ts";
 import * as Availability from "../../stdio/Availability.ts";
 import * as StdioUpstream from "../../stdio/StdioUpstream.ts";
@@ -19,7 +18,7 @@ import * as ToolLister from "../../stdio/ToolLister.ts";
 import { repair } from "../../tools/Repair.ts";
 import * as Replies from "../Replies.ts";
 import { errorOf } from "../results/Content.ts";
-import { argumentOf } from "../ToolCall.ts";
+import { textArgument } from "../ToolCall.ts";
 import * as Tools from "../Tools.ts";
 import { type Bridge, Bridges } from "./Bridges.ts";
 import * as Observer from "./Observer.ts";
@@ -134,11 +133,7 @@ export const make = Effect.fnUntraced(function* (
     const { builds = false, opensWorkspace = false } = Tools.find(call.tool);
     const reply = yield* send(call, call.tool, builds || opensWorkspace);
     const error = errorOf(reply);
-    noteReply(
-      findings(),
-      error,
-      opensWorkspace ? Json.string(argumentOf(call, "path")) : undefined,
-    );
+    noteReply(findings(), error, opensWorkspace ? textArgument(call, "path") : undefined);
     yield* tellChange;
     if (Replies.errors.requestPending.test(error ?? "")) {
       return Mcp.toolError(`${error} ${States.requestPending.nextStep}`);

@@ -3,11 +3,11 @@ import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
 import * as Stream from "effect/Stream";
 import * as SubscriptionRef from "effect/SubscriptionRef";
+import * as Process from "../../platform/Process.ts";
 import type { State } from "../../contract/State.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { type Launch, Launcher, type Waiting } from "../../stdio/Launcher.ts";
 import * as Developer from "./Developer.ts";
-import * as Processes from "./Processes.ts";
 import * as States from "./States.ts";
 import { isHeadless, type Target } from "./Survey.ts";
 
@@ -29,7 +29,7 @@ const make = (
     );
 
   const pinnedTo = (target: Target, pid: number): Launch => {
-    const quit = Effect.delay(Processes.isAlive(pid), "1 second").pipe(
+    const quit = Effect.delay(Process.isAlive(pid), "1 second").pipe(
       Effect.repeat({ while: (isAlive) => isAlive }),
     );
     const gone = Effect.raceFirst(Effect.asVoid(quit), untilOtherThan(target));

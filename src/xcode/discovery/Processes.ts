@@ -59,7 +59,3 @@ export const runningXcodes = Effect.gen(function* () {
     Effect.map(realPath(path), (real) => real !== undefined),
   );
 });
-
-/** Costs one system call, so it can be asked every second. */
-export const isAlive = (pid: number): Effect.Effect<boolean> =>
-  Effect.isSuccess(Effect.try(() => process.kill(pid, 0)));

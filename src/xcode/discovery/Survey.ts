@@ -1,6 +1,7 @@
 /** Which Xcodes to serve now, and whether through a window's process or the headless server. */
 import * as Effect from "effect/Effect";
 import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner";
+import * as Process from "../../platform/Process.ts";
 import type { State } from "../../contract/State.ts";
 import * as AwakeClock from "../../platform/AwakeClock.ts";
 import { realPath } from "../../platform/RealPath.ts";
@@ -113,7 +114,7 @@ export const make = Effect.fnUntraced(function* (pinnedPath: string | undefined)
 
     // By their pids, so that a `ps` that fails ends no child.
     const kept = yield* Effect.filter(held, ({ pid }) =>
-      pid === undefined ? Effect.succeed(false) : Processes.isAlive(pid),
+      pid === undefined ? Effect.succeed(false) : Process.isAlive(pid),
     );
     // An Xcode from before 26.3 is often kept open beside a newer one.
     const launched = yield* Effect.filter(

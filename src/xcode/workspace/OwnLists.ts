@@ -3,16 +3,9 @@ import * as Effect from "effect/Effect";
 import * as Json from "../../protocol/Json.ts";
 import type * as JsonRpc from "../../protocol/JsonRpc.ts";
 import { contentOf, withFields } from "../results/Content.ts";
-import { type Run, type ToolCall } from "../ToolCall.ts";
+import { type Run, textArgument, type ToolCall } from "../ToolCall.ts";
 import * as Builds from "./Builds.ts";
-import {
-  type Choices,
-  choicesOf,
-  ifSwitchable,
-  restoreAndRun,
-  saidIn,
-  textArgument,
-} from "./OwnSelection.ts";
+import { type Choices, choicesOf, ifSwitchable, restoreAndRun, saidIn } from "./OwnSelection.ts";
 import { type Stored } from "./Records.ts";
 import * as Requests from "./Requests.ts";
 import * as Selection from "./Selection.ts";

@@ -9,7 +9,7 @@ import { Bridges } from "../discovery/Bridges.ts";
 import { startOf } from "../project/Project.ts";
 import * as Replies from "../Replies.ts";
 import { contentOf, withFields, withNote } from "../results/Content.ts";
-import { argumentOf, type Outcome, type Run, type ToolCall } from "../ToolCall.ts";
+import { argumentOf, type Outcome, type Run, textArgument, type ToolCall } from "../ToolCall.ts";
 import * as Identifiers from "./Identifiers.ts";
 import { Listings, reportRoute } from "./Listings.ts";
 import { Records, type Selection as Pair, type Switch, upsert } from "./Records.ts";
@@ -18,7 +18,6 @@ import * as Selection from "./Selection.ts";
 import { type Open, type Project, type Workspace, Workspaces } from "./Workspace.ts";
 
 export const saidIn = (reply: JsonRpc.Reply) => Replies.selection(contentOf(reply));
-export const textArgument = (call: ToolCall, name: string) => Json.string(argumentOf(call, name));
 const encoded = (text: string | undefined) => (text === undefined ? text : Json.encode(text));
 
 export const report = (call: ToolCall, { scheme, destination }: Pair) =>
